@@ -1,0 +1,1 @@
+"""Tables, the rules of a pool, and the store that keeps both."""

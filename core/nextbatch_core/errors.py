@@ -1,0 +1,83 @@
+"""The service's errors, and their form on the wire (RFC 9457)."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from http import HTTPStatus
+from typing import Self
+
+from nextbatch_strategies.errors import ConflictError, InvalidInputError, NextbatchError
+
+
+class MalformedError(InvalidInputError):
+    """The request could not be read at all."""
+
+
+class TooLargeError(InvalidInputError):
+    """The input is past a stated limit."""
+
+
+class UnauthorizedError(NextbatchError):
+    """The token is missing, unknown, revoked or expired."""
+
+
+class ForbiddenError(NextbatchError):
+    """The caller may see the thing, but may not do this to it."""
+
+
+class NotFoundError(NextbatchError):
+    """There is no such thing, or the caller may not know of it."""
+
+
+class LimitError(NextbatchError):
+    """The user is at one of their limits. `retry_after` is the seconds to wait."""
+
+    def __init__(
+        self, code: str, detail: str, errors: Iterable[str] = (), retry_after: int = 1
+    ) -> None:
+        super().__init__(code, detail, errors)
+        self.retry_after = retry_after
+
+
+class UnavailableError(NextbatchError):
+    """The service or its store cannot be reached just now."""
+
+
+class StorageFullError(NextbatchError):
+    """The store has no room for more data."""
+
+
+_ERROR_BY_STATUS: dict[int, type[NextbatchError]] = {
+    400: MalformedError,
+    401: UnauthorizedError,
+    403: ForbiddenError,
+    404: NotFoundError,
+    409: ConflictError,
+    413: TooLargeError,
+    422: InvalidInputError,
+    429: LimitError,
+    503: UnavailableError,
+    507: StorageFullError,
+}
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """An error as data: the body of an HTTP error, and the `error` of a failed job."""
+
+    status: int
+    code: str
+    detail: str
+    errors: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, error: NextbatchError) -> Self:
+        statuses = (status for status, kind in _ERROR_BY_STATUS.items() if isinstance(error, kind))
+        return cls(next(statuses, 500), error.code, error.detail, error.errors)
+
+    @property
+    def title(self) -> str:
+        return HTTPStatus(self.status).phrase
+
+    def error(self) -> NextbatchError:
+        kind = _ERROR_BY_STATUS.get(self.status, NextbatchError)
+        return kind(self.code, self.detail, self.errors)

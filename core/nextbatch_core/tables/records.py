@@ -1,0 +1,99 @@
+"""A table as nextbatch holds it, and the choices made in reading one."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from nextbatch_strategies.arrays import Floats
+
+
+class Role(StrEnum):
+    ID = "id"
+    NUMBER = "number"
+    CATEGORY = "category"
+    DATE = "date"
+    TARGET = "target"
+    COST = "cost"
+    IGNORED = "ignored"
+
+    @property
+    def is_numeric(self) -> bool:
+        return self in (Role.NUMBER, Role.TARGET, Role.COST)
+
+    @property
+    def is_feature(self) -> bool:
+        return self in (Role.NUMBER, Role.CATEGORY, Role.DATE)
+
+
+@dataclass(frozen=True)
+class Column:
+    """What was decided about a column. `reason` says why, in a few words."""
+
+    name: str
+    role: Role
+    reason: str = ""
+    blanks: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Typed rows.
+
+    `numbers` has a column for each of `columns` whose role is numeric, in order, with NaN for a
+    blank. `texts` holds every other column by name, with "" for a blank and dates in ISO 8601.
+    """
+
+    columns: tuple[Column, ...]
+    numbers: Floats
+    texts: Mapping[str, list[str]]
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def names(self, role: Role) -> list[str]:
+        return [column.name for column in self.columns if column.role is role]
+
+    def number_column(self, name: str) -> Floats:
+        numeric = [column.name for column in self.columns if column.role.is_numeric]
+        return self.numbers[:, numeric.index(name)]
+
+    @property
+    def ids(self) -> list[str] | None:
+        """The text of the id column, if there is one."""
+        return next((self.texts[name] for name in self.names(Role.ID)), None)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where the table lies in a file. `None` is to be found out, or does not apply.
+
+    `header` is the 1-based line of the column names, or 0 if the file has none.
+    """
+
+    sheet: str | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    header: int | None = None
+    day_first: bool | None = None
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The roles that the user gave to columns by name. The rest are found out."""
+
+    id_column: str | None = None
+    cost_column: str | None = None
+    target: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    number: tuple[str, ...] = ()
+    category: tuple[str, ...] = ()
+    date: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """A table, the layout that it was read with, and what may spoil a selection."""
+
+    table: Table
+    layout: Layout = field(default_factory=Layout)
+    warnings: tuple[str, ...] = ()

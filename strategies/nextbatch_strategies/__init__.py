@@ -1,0 +1,1 @@
+"""The mathematics of nextbatch: arrays in, row indices and predictions out."""

@@ -1,0 +1,1 @@
+"""The Celery worker: it claims jobs, computes them and commits their results."""
