@@ -1,6 +1,6 @@
 """Names for the kinds of array that pass between modules."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
 import numpy as np
@@ -21,3 +21,14 @@ def no_progress(share: float) -> None:
 
 def no_rows() -> Indices:
     return np.empty(0, dtype=np.intp)
+
+
+def row_blocks(rows: int, width: int, cells: int = 2**17) -> Iterator[slice]:
+    """Cut `rows` into slices so that an array `width` wide for each stays in the CPU's cache."""
+    step = max(cells // max(width, 1), 32)
+    return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
+
+
+def part(progress: Progress, start: float, end: float) -> Progress:
+    """The `Progress` of a step that takes the work from `start` to `end`."""
+    return lambda share: progress(start + share * (end - start))

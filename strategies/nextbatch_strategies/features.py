@@ -1,19 +1,30 @@
 """A pool's features, standardised once and shared by every selection and model."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from functools import cached_property
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nextbatch_strategies.arrays import Floats, Mask, Matrix
+from nextbatch_strategies.arrays import Floats, Mask, Matrix, row_blocks
+from nextbatch_strategies.errors import InvalidInputError
+
+Scale: TypeAlias = Literal["standard", "minmax", "none"]
+
+# A column that varies by less than this share of its level holds one value and rounding noise,
+# as 0.3 beside 0.1 + 0.2. Standardising would make that noise count as much as a real feature.
+_ROUNDING = 4 * float(np.finfo(np.float64).eps)
+_LARGEST_CELL = 1e150  # Squares of differences must stay finite in float64.
+_FARTHEST = 1e15  # Squared distances to a new row must stay finite in float32.
 
 
 @dataclass(frozen=True, eq=False)
 class Features:
     """`standard` is `(raw - centre) / spread`, worked out in float64 and kept in float32.
 
-    It is C-contiguous, finite and never written to. A blank cell stands at its column's centre.
+    It is C-contiguous, finite and never written to. A blank cell stands at its column's centre,
+    and a constant column is all zeros.
     """
 
     standard: Matrix
@@ -27,14 +38,77 @@ class Features:
         Columns marked in `indicators` are one-hot and keep a spread of 1. Two categories then lie
         as far apart as two random rows do in a numeric column, however rare they are.
         """
-        known = np.ma.masked_invalid(raw.astype(np.float64))
-        centre = known.mean(axis=0).filled(0.0)
-        spread = known.std(axis=0).filled(0.0)
-        spread[spread == 0] = 1.0
+        _check_table(raw)
+        centre, spread = _moments(raw)
+        constant = spread <= _ROUNDING * np.abs(centre)
+        spread[constant] = 1.0
         if indicators is not None:
             spread[indicators] = 1.0
-        return cls(((known - centre) / spread).filled(0.0).astype(np.float32), centre, spread)
+        factor = np.where(constant, 0.0, 1 / spread)
+        standard = np.empty(raw.shape, dtype=np.float32)
+        for block in row_blocks(*raw.shape):
+            standard[block] = np.nan_to_num((raw[block] - centre) * factor, copy=False)
+        return cls(standard, centre, spread)
 
     def transform(self, raw: NDArray[Any]) -> Matrix:
         """New rows on the scale of `standard`."""
-        return np.nan_to_num((raw - self.centre) / self.spread).astype(np.float32)
+        _check_table(raw, columns=len(self.centre))
+        standard = np.empty(raw.shape, dtype=np.float32)
+        for block in row_blocks(*raw.shape):
+            with np.errstate(over="ignore"):
+                cells = (_checked_cells(raw, block) - self.centre) * (1 / self.spread)
+            standard[block] = np.nan_to_num(cells, copy=False).clip(-_FARTHEST, _FARTHEST)
+        return standard
+
+    @cached_property
+    def bounds(self) -> tuple[Matrix, Matrix]:
+        """The least and the greatest value in each column of `standard`."""
+        return self.standard.min(axis=0), self.standard.max(axis=0)
+
+    def scaled(self, scale: Scale) -> Matrix:
+        """The features on the scale of a strategy's distances. Never write to the result.
+
+        `none` keeps the columns' own units but for one common factor, and their centre at 0:
+        neither changes which rows are nearest, and both keep float32 exact enough.
+        """
+        if scale == "standard":
+            return self.standard
+        low, high = self.bounds
+        varies = high > low
+        if scale == "minmax":
+            points = self.standard - low
+            points /= np.where(varies, high - low, 1)
+            return points
+        units = np.where(varies, self.spread, 0.0)
+        return self.standard * (units / (units.max() or 1.0)).astype(np.float32)
+
+
+def _check_table(raw: NDArray[Any], columns: int | None = None) -> None:
+    if raw.ndim != 2 or raw.dtype.kind not in "biuf" or raw.shape[1] == 0:
+        raise InvalidInputError(
+            "invalid_features",
+            f"The features must be a table of numbers with a row for each candidate and at least "
+            f"one column, not an array of {raw.dtype} with the shape {raw.shape}.",
+        )
+    if columns is not None and raw.shape[1] != columns:
+        raise InvalidInputError(
+            "invalid_features",
+            f"The new rows have {raw.shape[1]} columns. Give them the pool's {columns}.",
+        )
+
+
+def _checked_cells(raw: NDArray[Any], block: slice) -> Floats:
+    cells = raw[block].astype(np.float64, order="C")
+    if (wild := np.abs(cells) > _LARGEST_CELL).any():
+        row, column = np.argwhere(wild)[0]
+        raise InvalidInputError(
+            "invalid_features",
+            f"Row {block.start + row}, column {column} of the features holds "
+            f"{cells[row, column]}. Give a finite number below {_LARGEST_CELL}, or leave it blank.",
+        )
+    return cells
+
+
+def _moments(raw: NDArray[Any]) -> tuple[Floats, Floats]:
+    known = np.ma.masked_invalid(_checked_cells(raw, slice(0, len(raw))))
+    return known.mean(axis=0).filled(0.0), known.std(axis=0).filled(0.0)

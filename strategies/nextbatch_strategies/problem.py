@@ -8,6 +8,9 @@ import numpy as np
 from nextbatch_strategies.arrays import Floats, Indices, no_rows
 from nextbatch_strategies.features import Features
 
+BUDGET_SLACK = 1 + 1e-9
+"""Three rows at 0.1 fit a budget of 0.3, although their sum in floating point is above it."""
+
 
 @dataclass(frozen=True)
 class Focus:
@@ -43,14 +46,44 @@ class Problem:
         return np.flatnonzero(~np.isnan(self.labels).all(axis=1))
 
     @cached_property
-    def candidates(self) -> Indices:
-        """The rows that may be picked, in rising order."""
+    def chosen(self) -> Indices:
+        """The rows that were run or are being run, which a batch steers away from."""
+        return np.unique(np.concatenate([self.labeled, self.pending, self.failed]))
+
+    @cached_property
+    def awaited(self) -> Indices:
+        """The chosen rows without a label, for which a model's predictions stand in."""
+        return np.setdiff1d(self.chosen, self.labeled, assume_unique=True)
+
+    @cached_property
+    def available(self) -> Indices:
+        """The rows that could be picked if cost were no object, in rising order."""
         free = np.full(len(self.labels), self.within is None)
         if self.within is not None:
             free[self.within] = True
-        for taken in (self.labeled, self.pending, self.failed, self.excluded):
-            free[taken] = False
+        free[self.chosen] = free[self.excluded] = False
         return np.flatnonzero(free)
+
+    @cached_property
+    def candidates(self) -> Indices:
+        """The rows that may be picked, in rising order. None costs more than the budget."""
+        if self.budget is None or self.costs is None:
+            return self.available
+        return self.available[self.costs[self.available] <= self.budget]
+
+    @property
+    def count(self) -> int:
+        """The number of rows to pick. With a budget it is an upper bound."""
+        return min(self.size or len(self.candidates), len(self.candidates))
+
+    @cached_property
+    def standard_labels(self) -> Floats:
+        """The first target's label for each `labeled` row, at mean 0 and standard deviation 1."""
+        labels = self.labels[self.labeled, 0]
+        if not len(labels) or labels.min() == labels.max():
+            return np.zeros(len(labels))
+        labels = labels / np.abs(labels).max()  # The square of a huge label would overflow.
+        return np.asarray((labels - labels.mean()) / labels.std())
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,117 @@
+"""The one path from a problem to a batch, for the service, the command line and the simulator."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from nextbatch_strategies.arrays import Progress, no_progress
+from nextbatch_strategies.blocks.sampling import sample_problem
+from nextbatch_strategies.catalog import CATALOG, OptionValue, Strategy, find_strategy
+from nextbatch_strategies.errors import InvalidInputError, pool_exhausted
+from nextbatch_strategies.problem import BUDGET_SLACK, Batch, Problem
+from nextbatch_strategies.validation import validated, whole_number
+
+
+def choose(
+    problem: Problem,
+    strategy: str = "auto",
+    options: Mapping[str, object] | None = None,
+    seed: int = 0,
+    progress: Progress = no_progress,
+) -> Batch:
+    """Pick a batch. The same arguments give the same rows.
+
+    Raises `InvalidInputError` for a request that is wrong, and `ConflictError` with the code
+    `pool_exhausted` if no row is available.
+    """
+    entry = find_strategy(strategy)
+    settings = entry.resolve({} if options is None else options)
+    rng = np.random.default_rng(whole_number("seed", seed, least=0))
+    problem = validated(problem)
+    entry.require(
+        budget=problem.budget is not None,
+        focus=problem.focus is not None,
+        targets=problem.labels.shape[1],
+    )
+    _require_candidates(problem)
+
+    warnings = []
+    if problem.size is not None and problem.size > len(problem.available):
+        warnings.append(
+            f"{problem.size} rows were asked for, and only {len(problem.available)} available."
+        )
+    start = settings.pop("init", None)
+    if lack := _lack_of_labels(entry, problem):
+        warnings.append(f"{entry.name!r} {lack}, so {start!r} picked this batch.")
+        entry = CATALOG[str(start)]
+        settings = {
+            option.name: settings.get(option.name, option.default) for option in entry.options
+        }
+
+    progress(0.0)
+    batch = _run(entry, settings, problem, rng, progress)
+    _check_batch(entry, problem, batch)
+    progress(1.0)
+    return replace(batch, warnings=(*warnings, *batch.warnings))
+
+
+def _require_candidates(problem: Problem) -> None:
+    if not len(problem.available):
+        raise pool_exhausted()
+    if problem.costs is not None and not len(problem.candidates):
+        raise InvalidInputError(
+            "invalid_budget",
+            f"The budget of {problem.budget:g} buys no row: the cheapest available one costs "
+            f"{problem.costs[problem.available].min():g}. Raise the budget.",
+        )
+
+
+def _lack_of_labels(entry: Strategy, problem: Problem) -> str | None:
+    known = len(problem.labeled)
+    if known < entry.least_labels:
+        return f"needs {entry.least_labels} labels and has {known}"
+    if entry.needs_unequal_labels and not problem.standard_labels.any():
+        return "cannot learn from labels that are all equal"
+    return None
+
+
+def _run(
+    entry: Strategy,
+    settings: Mapping[str, OptionValue],
+    problem: Problem,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> Batch:
+    """Run the method on the whole problem, or on a sample if it is past the method's bound."""
+    if entry.largest_size is not None and problem.count > entry.largest_size:
+        raise InvalidInputError(
+            "invalid_size",
+            f"The strategy {entry.name!r} picks at most {entry.largest_size} rows at once. "
+            "Ask for several smaller batches, or use 'gsx'.",
+        )
+    method = entry.load()
+    bound = entry.sample_rows(settings)
+    if bound is None or len(problem.candidates) <= (kept := max(bound, 2 * problem.count)):
+        return method(problem, rng, progress, **settings)
+    rows, sample = sample_problem(problem, kept, rng)
+    batch = method(sample, rng, progress, **settings)
+    notice = (
+        f"{entry.name!r} picked from a random sample of {kept} "
+        f"of the {len(problem.candidates)} candidates."
+    )
+    return replace(batch, indices=rows[batch.indices], warnings=(notice, *batch.warnings))
+
+
+def _check_batch(entry: Strategy, problem: Problem, batch: Batch) -> None:
+    """Stop a faulty method here, before anyone spends a day on its rows."""
+    rows, candidates = batch.indices, problem.candidates
+    places = np.searchsorted(candidates, rows).clip(max=len(candidates) - 1)
+    valid = (candidates[places] == rows).all() and len(np.unique(rows)) == len(rows)
+    if problem.budget is None or problem.costs is None:
+        valid &= len(rows) == problem.count
+    else:
+        valid &= 1 <= len(rows) <= problem.count
+        valid &= problem.costs[rows].sum() <= problem.budget * BUDGET_SLACK**2
+    if not valid:
+        raise RuntimeError(f"The strategy {entry.name!r} returned an invalid batch: {rows}.")
