@@ -1,0 +1,1 @@
+"""Replay strategies on rows whose labels are known, and compare them."""

@@ -1,0 +1,72 @@
+"""The models that are fitted to the chosen rows, and their errors."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+from sklearn import clone
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LassoCV, LinearRegression
+from sklearn.neural_network import MLPRegressor
+from sklearn.preprocessing import MinMaxScaler, StandardScaler
+
+from nextbatch_strategies.arrays import Indices
+from nextbatch_strategies.simulation.records import Protocol, Score
+from nextbatch_strategies.simulation.splits import Split, Stream, derive_seed
+
+Regressor: TypeAlias = Any
+"""Anything that scikit-learn can clone, with `fit` and `predict`."""
+
+JUDGES: dict[str, Callable[[], Regressor]] = {
+    "forest": lambda: RandomForestRegressor(100, min_samples_leaf=3),
+    "linear": LinearRegression,
+    "lasso": lambda: LassoCV(cv=3),
+    "network": lambda: TransformedTargetRegressor(
+        MLPRegressor(max_iter=1000, early_stopping=True, n_iter_no_change=50),
+        transformer=StandardScaler(),
+    ),
+}
+
+
+def score(split: Split, protocol: Protocol, chosen: Indices, judge: Regressor = None) -> Score:
+    """Fit a copy of `judge`, or else the protocol's, to the pool's `chosen` rows.
+
+    Without test rows the whole pool is scored, and a chosen row counts as predicted exactly
+    (O'Neill 2015, Equation 3).
+    """
+    held_out = len(split.test) > 0
+    truth = split.test_labels if held_out else split.labels
+    pool = split.features.standard.astype(np.float64)
+    test = split.test_features.astype(np.float64) if held_out else pool
+    if protocol.minmax:
+        scaler = MinMaxScaler().fit(pool)
+        pool, test = scaler.transform(pool), scaler.transform(test)
+    model = JUDGES[protocol.judge]() if judge is None else clone(judge)
+    _seed(model, derive_seed(protocol, Stream.JUDGE, split.repeat))
+    # In rising order, so that equal sets of rows get equal scores.
+    rows = np.sort(chosen)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        model.fit(pool[rows], split.labels[rows])
+    errors = np.reshape(model.predict(test), truth.shape) - truth
+    if not held_out:
+        errors[rows] = 0.0
+    with np.errstate(over="ignore", invalid="ignore"):
+        squared, variance = float(np.mean(errors**2)), float(truth.var())
+    r2 = 1 - squared / variance if variance > 0 and np.ptp(truth) > 0 else None
+    if not np.isfinite([squared, r2 or 0.0]).all():
+        raise ValueError(f"the judge's error with {len(rows)} labels is not a finite number")
+    return Score(len(rows), squared**0.5, float(np.abs(errors).mean()), r2)
+
+
+def _seed(model: Regressor, seed: int) -> None:
+    """Give the seed to each part of the model that takes one and has none."""
+    unseeded = {
+        name: seed
+        for name, value in model.get_params().items()
+        if name.rpartition("__")[2] == "random_state" and value is None
+    }
+    if unseeded:
+        model.set_params(**unseeded)
