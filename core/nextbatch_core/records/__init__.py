@@ -1,0 +1,1 @@
+"""What a deployment remembers, as frozen records, and the rules that need no store."""

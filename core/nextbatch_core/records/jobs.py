@@ -1,0 +1,83 @@
+"""A job: a piece of work that a worker does once."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from nextbatch_core.errors import Refusal
+
+
+class Kind(StrEnum):
+    IMPORT = "import"
+    INSPECTION = "inspection"
+    SELECTION = "selection"
+    SHEET = "sheet"
+    MODEL = "model"
+    PREDICTION = "prediction"
+    MAP = "map"
+    SIMULATION = "simulation"
+    TRIALS = "trials"
+
+    @property
+    def takes_turns(self) -> bool:
+        """Whether jobs of this kind run one at a time on a pool, in the order of asking."""
+        return self in (Kind.IMPORT, Kind.SELECTION)
+
+
+class Queue(StrEnum):
+    FAST = "fast"
+    HEAVY = "heavy"
+
+
+class Status(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    DONE = "done"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+    @property
+    def is_final(self) -> bool:
+        return self not in (Status.QUEUED, Status.RUNNING)
+
+
+@dataclass(frozen=True)
+class Upload:
+    """A file that waits in the store for its job."""
+
+    id: str
+    bytes: int
+    digest: str
+
+
+@dataclass(frozen=True)
+class Job:
+    """`holder` names the one delivery that holds the lease, and alone may commit.
+
+    `attempts` counts claims since the job last gave up its lease in good order.
+    """
+
+    id: str
+    kind: Kind
+    user: str
+    pool: str | None
+    queue: Queue
+    created: datetime
+    status: Status = Status.QUEUED
+    upload: Upload | None = None
+    parent: str | None = None
+    request_id: str | None = None
+    holder: str | None = None
+    attempts: int = 0
+    started: datetime | None = None
+    ended: datetime | None = None
+    error: Refusal | None = None
+
+
+@dataclass(frozen=True)
+class Worker:
+    name: str
+    queue: Queue
+    slots: int
+    running: int
+    seen: datetime

@@ -1,0 +1,92 @@
+"""A pool, and who may do what with it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+
+from nextbatch_core.errors import Refusal
+from nextbatch_core.records.users import Token
+from nextbatch_core.tables.records import Column, Layout
+from nextbatch_strategies.errors import InvalidInputError, suggest
+
+
+class PoolStatus(StrEnum):
+    IMPORTING = "importing"
+    READY = "ready"
+    FAILED = "failed"
+
+
+class Access(StrEnum):
+    """In rising order: each may do all that the one before it may."""
+
+    VIEWER = "viewer"
+    EDITOR = "editor"
+    OWNER = "owner"
+
+    def allows(self, needed: "Access") -> bool:
+        order = list(Access)
+        return order.index(self) >= order.index(needed)
+
+
+@dataclass(frozen=True)
+class Pool:
+    """The small part of a pool that every request reads.
+
+    `revision` is the id of the latest import. It changes with the table, and never with a label.
+    """
+
+    id: str
+    name: str
+    owner: str
+    created: datetime
+    revision: str
+    status: PoolStatus = PoolStatus.IMPORTING
+    members: Mapping[str, Access] = field(default_factory=dict)
+    rows: int = 0
+    width: int = 0
+    bytes: int = 0
+    targets: tuple[str, ...] = ()
+    id_column: str | None = None
+    cost_column: str | None = None
+    error: Refusal | None = None
+
+    def access(self, token: Token) -> Access | None:
+        """A token that is limited to this pool can work on it, but not share or delete it."""
+        if token.pool not in (None, self.id):
+            return None
+        if token.user == self.owner:
+            return Access.EDITOR if token.pool else Access.OWNER
+        return self.members.get(token.user)
+
+
+@dataclass(frozen=True)
+class Description:
+    """How a pool's file was read."""
+
+    columns: tuple[Column, ...] = ()
+    layout: Layout = field(default_factory=Layout)
+    warnings: tuple[str, ...] = ()
+
+
+def find_target(targets: tuple[str, ...], name: str | None) -> str:
+    """The target that `name` means. It may be left out if there is only one."""
+    if name is None:
+        if len(targets) > 1:
+            raise InvalidInputError(
+                "target_required", f"The pool has several targets. Name one of {list(targets)}."
+            )
+        return targets[0]
+    if name in targets:
+        return name
+    alike = [target for target in targets if target.casefold() == name.strip().casefold()]
+    if len(alike) != 1:
+        raise InvalidInputError(
+            "unknown_target", f"The pool has no target {name!r}. {suggest(name, targets)}"
+        )
+    return alike[0]
+
+
+def find_targets(targets: tuple[str, ...], name: str | None) -> tuple[str, ...]:
+    """The one target that is named, or else all of them."""
+    return targets if name is None else (find_target(targets, name),)

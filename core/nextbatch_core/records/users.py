@@ -1,0 +1,30 @@
+"""Who is asking."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+
+@dataclass(frozen=True)
+class User:
+    name: str
+    admin: bool
+    created: datetime
+
+
+@dataclass(frozen=True)
+class Token:
+    """A token without its secret, of which only a hash is kept. `pool` limits it to one pool."""
+
+    id: str
+    user: str
+    created: datetime
+    name: str = ""
+    expires: datetime | None = None
+    pool: str | None = None
+
+
+@dataclass(frozen=True)
+class NewToken(Token):
+    """A token as it is shown once, when it is made."""
+
+    token: str = ""

@@ -1,0 +1,50 @@
+"""A deployment's settings. Each field is read from `NEXTBATCH_` and its name in capitals."""
+
+import os
+from dataclasses import dataclass, field, fields
+from typing import Annotated, Self
+
+import msgspec
+import platformdirs
+
+from nextbatch_strategies.errors import InvalidInputError
+
+Count = Annotated[int, msgspec.Meta(ge=1)]
+Seconds = Annotated[float, msgspec.Meta(gt=0)]
+GIB = 2**30
+
+
+@dataclass(frozen=True)
+class Settings:
+    redis_url: Annotated[str, msgspec.Meta(pattern="^(redis|rediss|unix)://")] = field(repr=False)
+
+    user_bytes: Count = 20 * GIB
+    user_waiting_jobs: Count = 1000
+    user_running_jobs: Count = 4
+    user_requests_per_minute: Count = 60_000
+
+    lease_seconds: Seconds = 10
+    job_seconds: Seconds = 6 * 3600
+    job_bytes: Count | None = None
+    result_seconds: Seconds = 14 * 86400
+
+    cache_dir: str = field(default_factory=lambda: platformdirs.user_cache_dir("nextbatch"))
+    cache_bytes: Count = 4 * GIB
+
+    @classmethod
+    def from_environment(cls) -> Self:
+        names = {setting.name: f"NEXTBATCH_{setting.name.upper()}" for setting in fields(cls)}
+        given = {name: os.environ[key] for name, key in names.items() if os.environ.get(key)}
+        if "redis_url" not in given:
+            raise InvalidInputError(
+                "invalid_setting",
+                "NEXTBATCH_REDIS_URL is not set. Set it, as in redis://:PASSWORD@HOST:6379/0, "
+                "or run `nextbatch serve`, which starts a Redis of its own.",
+            )
+        try:
+            return msgspec.convert(given, cls, strict=False)
+        except msgspec.ValidationError as error:
+            cause, _, name = str(error).partition(" - at `$.")
+            raise InvalidInputError(
+                "invalid_setting", f"Correct {names[name.rstrip('`')]}. {cause}."
+            ) from None

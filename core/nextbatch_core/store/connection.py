@@ -1,0 +1,141 @@
+"""The connection to Redis, and the one way to change what it holds."""
+
+import logging
+import random
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from importlib import resources
+from itertools import count
+from typing import Any, TypeVar
+
+import redis
+
+from nextbatch_core.errors import StorageFullError, UnavailableError
+from nextbatch_core.records.jobs import Queue
+from nextbatch_core.settings import Settings
+from nextbatch_core.store.transaction import PREFIX, Transaction, Word, key
+from nextbatch_strategies.errors import NextbatchError
+
+T = TypeVar("T")
+Sender = Callable[[str, Queue], object]
+
+FORMAT = 1
+RESEND_SECONDS = 5
+_FULL_AT = 0.9  # Data may fill this share of `maxmemory`. The rest is for labels and messages.
+
+log = logging.getLogger("nextbatch.store")
+
+
+class Store:
+    """`send` tells a queue's workers of a job. Without it, jobs wait for the next sweep."""
+
+    def __init__(self, settings: Settings, send: Sender | None = None) -> None:
+        self.settings = settings
+        self._send = send
+        self._is_checked = False
+        # `from_url` never repeats a command by itself, which could apply a write twice.
+        self.redis: Any = redis.Redis.from_url(
+            settings.redis_url, socket_timeout=5, socket_connect_timeout=2, max_connections=1000
+        )
+        script = resources.files(__package__).joinpath("commit.lua").read_text("utf-8")
+        self._script = self.redis.register_script(script)
+
+    @contextmanager
+    def reading(self) -> Iterator[Transaction]:
+        """A transaction that is never committed. Redis's faults come out as ours."""
+        try:
+            self._check()
+            yield Transaction(self.redis, self.settings)
+        except redis.OutOfMemoryError:
+            raise _storage_full() from None
+        except redis.AuthenticationError:
+            raise UnavailableError(
+                "store_unavailable", "Redis refused the password. Correct NEXTBATCH_REDIS_URL."
+            ) from None
+        except (redis.ConnectionError, redis.TimeoutError, redis.ReadOnlyError) as error:
+            raise UnavailableError(
+                "store_unavailable",
+                "Redis is not answering. Try again shortly, with the same Idempotency-Key.",
+            ) from error
+
+    def transact(self, work: Callable[[Transaction], T]) -> T:
+        """Run `work` and apply its writes whole, starting again whenever what it read changed."""
+        for conflicts in count():
+            with self.reading() as tx:
+                try:
+                    result = work(tx)
+                except NextbatchError:
+                    # A refusal stands only if it was made from one consistent view.
+                    if self._commit([0, 0, *tx.guard_words()]):
+                        raise
+                else:
+                    limit = self.settings.user_running_jobs if tx.moves_jobs else 0
+                    if tx.is_read_only or self._commit(
+                        [limit, RESEND_SECONDS, *tx.guard_words(), *tx.command_words()]
+                    ):
+                        return result
+            time.sleep(random.uniform(0, 0.001 * 2 ** min(conflicts, 7)))
+        raise AssertionError("unreachable")
+
+    def send(self, job_id: str, queue: Queue) -> None:
+        """The job is already stored, and the sweep sends it again, so a failure loses nothing."""
+        try:
+            if self._send:
+                self._send(job_id, queue)
+        except Exception:
+            log.warning("job not sent yet", extra={"fields": {"job_id": job_id}}, exc_info=True)
+
+    def _commit(self, words: list[Word]) -> bool:
+        released = self._script(args=[PREFIX, *words])
+        if not isinstance(released, list):
+            return False
+        for job_id, queue in released:
+            self.send(job_id.decode(), Queue(queue.decode()))
+        return True
+
+    def _check(self) -> None:
+        if self._is_checked:
+            return
+        version = str(self.redis.info("server")["redis_version"])
+        if int(version.split(".")[0]) < 7:
+            raise NextbatchError(
+                "redis_too_old", f"This Redis is version {version}. Use Redis 7 or Valkey."
+            )
+        stored = self.redis.get(key("format"))
+        if stored is None:
+            self.redis.set(key("format"), FORMAT, nx=True)
+        elif int(stored) > FORMAT:
+            raise NextbatchError(
+                "newer_format",
+                f"The store has format {int(stored)}, and this nextbatch reads up to {FORMAT}. "
+                "Nothing was changed. Upgrade nextbatch.",
+            )
+        self._is_checked = True
+
+
+def require_room(tx: Transaction, size: int) -> None:
+    memory = tx.redis.info("memory")
+    if memory["maxmemory"] and memory["used_memory"] + size > _FULL_AT * memory["maxmemory"]:
+        raise _storage_full()
+
+
+def durability_warnings(tx: Transaction) -> list[str]:
+    """What in this Redis's configuration could lose an acknowledged label."""
+    info = tx.redis.info()
+    warnings = []
+    if info["maxmemory_policy"] != "noeviction":
+        warnings.append("This Redis may evict keys. Set `maxmemory-policy noeviction`.")
+    if not info["aof_enabled"]:
+        warnings.append(
+            "This Redis has no append-only file. Set `appendonly yes` and `appendfsync always`."
+        )
+    return warnings
+
+
+def _storage_full() -> StorageFullError:
+    return StorageFullError(
+        "storage_full",
+        "The store is too full for this upload. Delete a pool that is no longer needed, or ask "
+        "the admin for more memory. Labels can still be sent.",
+    )

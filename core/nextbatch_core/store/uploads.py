@@ -1,0 +1,44 @@
+"""Uploaded files, on their way from the web process to a worker."""
+
+import hashlib
+from collections.abc import Iterable
+from typing import IO
+
+from nextbatch_core.records.jobs import Upload
+from nextbatch_core.store.connection import require_room
+from nextbatch_core.store.transaction import Transaction, key, new_id
+
+PIECE_BYTES = 2**21 - 64  # Just under a power of two, which Redis's allocator fits exactly.
+_ABANDONED_SECONDS = 900
+
+
+def stage(tx: Transaction, pieces: Iterable[bytes]) -> Upload:
+    """Write a file at once, outside the transaction. It expires unless a job `keep`s it."""
+    upload_id, size, digest = new_id(), 0, hashlib.sha256()
+    name = key("upload", upload_id)
+    try:
+        for piece in pieces:
+            require_room(tx, len(piece))
+            tx.redis.pipeline().rpush(name, piece).expire(name, _ABANDONED_SECONDS).execute()
+            size += len(piece)
+            digest.update(piece)
+    except Exception:
+        if size:
+            tx.redis.unlink(name)
+        raise
+    return Upload(upload_id, size, digest.hexdigest())
+
+
+def keep(tx: Transaction, upload: Upload) -> None:
+    tx.write("PERSIST", key("upload", upload.id))
+
+
+def delete(tx: Transaction, upload: Upload) -> None:
+    tx.write("UNLINK", key("upload", upload.id))
+
+
+def copy(tx: Transaction, upload: Upload, destination: IO[bytes]) -> bool:
+    """Whether the whole file was still there."""
+    name = key("upload", upload.id)
+    pieces = (tx.redis.lindex(name, position) for position in range(tx.redis.llen(name)))
+    return sum(destination.write(piece or b"") for piece in pieces) == upload.bytes
