@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 Matrix: TypeAlias = NDArray[np.float32]
 Floats: TypeAlias = NDArray[np.float64]
+Points: TypeAlias = Matrix | Floats
 Indices: TypeAlias = NDArray[np.intp]
 Mask: TypeAlias = NDArray[np.bool_]
 
@@ -32,3 +33,8 @@ def row_blocks(rows: int, width: int, cells: int = 2**17) -> Iterator[slice]:
 def part(progress: Progress, start: float, end: float) -> Progress:
     """The `Progress` of a step that takes the work from `start` to `end`."""
     return lambda share: progress(start + share * (end - start))
+
+
+def held(progress: Progress, share: float) -> Progress:
+    """The `Progress` of a step that can be cancelled, and whose own shares mean nothing outside."""
+    return part(progress, share, share)

@@ -115,7 +115,7 @@ _STRATEGIES = (
         queue="heavy",
         options=(_SCALE,),
         honours_targets=True,
-        sample=Sample(5_000),
+        sample=Sample(10_000),
     ),
     Strategy(
         "qbc",
@@ -148,7 +148,7 @@ _STRATEGIES = (
             _INIT,
             _SCALE,
         ),
-        sample=Sample(100_000, when=("model", "gbt")),
+        sample=Sample(50_000, when=("model", "gbt")),
     ),
     Strategy(
         "mondrian",
@@ -170,7 +170,7 @@ _STRATEGIES = (
             _INIT,
             _SCALE,
         ),
-        sample=Sample(100_000, when=("space", "gradients")),
+        sample=Sample(50_000, when=("space", "gradients")),
     ),
     Strategy(
         "rt-al",
@@ -204,6 +204,7 @@ _STRATEGIES = (
             ),
             _SCALE,
         ),
+        honours_targets=True,
         sample=Sample(5_000),
         largest_size=2_000,
     ),
@@ -220,16 +221,14 @@ _STRATEGIES = (
             _MINMAX_SCALE,
         ),
         honours_targets=True,
-        sample=Sample(20_000),
+        sample=Sample(10_000),
     ),
     Strategy(
         "diversity",
         "The row least like any chosen row: `egal` with omega 0.",
         _ONEILL,
-        queue="heavy",
         options=(_ALPHA, _SIMILARITY, _MINMAX_SCALE),
         honours_targets=True,
-        sample=Sample(20_000),
     ),
     Strategy(
         "density",
@@ -238,7 +237,7 @@ _STRATEGIES = (
         queue="heavy",
         options=(_ALPHA, _SIMILARITY, _MINMAX_SCALE),
         honours_targets=True,
-        sample=Sample(20_000),
+        sample=Sample(10_000),
     ),
     Strategy(
         "uncertainty",
@@ -249,7 +248,7 @@ _STRATEGIES = (
         options=(
             Option(
                 "length",
-                "The kernel's length scale, over the typical distance between rows.",
+                "The kernel's length scale, in units of the pool's root mean square radius.",
                 1.0,
                 minimum=0.01,
                 maximum=100,
@@ -273,7 +272,6 @@ _STRATEGIES = (
                 "D",
                 ("D", "A"),
             ),
-            _SCALE,
         ),
         honours_targets=True,
     ),

@@ -68,8 +68,8 @@ class Features:
     def scaled(self, scale: Scale) -> Matrix:
         """The features on the scale of a strategy's distances. Never write to the result.
 
-        `none` keeps the columns' own units but for one common factor, and their centre at 0:
-        neither changes which rows are nearest, and both keep float32 exact enough.
+        `none` keeps the columns' own units, and centres them so that float32 holds their small
+        differences. Units whose squares float32 cannot hold are all changed by one factor.
         """
         if scale == "standard":
             return self.standard
@@ -80,7 +80,8 @@ class Features:
             points /= np.where(varies, high - low, 1)
             return points
         units = np.where(varies, self.spread, 0.0)
-        return self.standard * (units / (units.max() or 1.0)).astype(np.float32)
+        widest = units.max() or 1.0
+        return self.standard * (units / widest * np.clip(widest, 1e-9, 1e9)).astype(np.float32)
 
 
 def _check_table(raw: NDArray[Any], columns: int | None = None) -> None:

@@ -1,0 +1,103 @@
+"""Expected model change maximisation: the rows whose labels would move the model most.
+
+A label y moves a model that is linear in a row's vector v by a gradient step along (f(x) - y) v.
+Each member of a committee offers its own prediction as y.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from nextbatch_strategies.arrays import Floats, Indices, Matrix, Progress, held, part
+from nextbatch_strategies.blocks.boosting import fit_boosted
+from nextbatch_strategies.blocks.distances import squared_norms
+from nextbatch_strategies.blocks.linear import fit_bootstrap, fit_ridge
+from nextbatch_strategies.blocks.spreading import as_weights, discounting_search, top
+from nextbatch_strategies.features import Scale
+from nextbatch_strategies.problem import Batch, Problem
+
+_LINEAR_MEMBERS = 5
+_BOOSTED_MEMBERS = 4
+_SHARE_PER_BOOSTED_MEMBER = 0.75
+
+
+@dataclass(frozen=True, eq=False)
+class Change:
+    """`errors` holds f(x) - f_k(x), with a row for each member k and a column for each row x."""
+
+    vectors: Matrix
+    errors: Floats
+
+    @cached_property
+    def lengths(self) -> Floats:
+        return np.sqrt(squared_norms(self.vectors))
+
+    def expected(self) -> Floats:
+        size: Floats = sum(np.abs(errors) for errors in self.errors) / len(self.errors)
+        return size * self.lengths
+
+    def learn(self, rows: Indices) -> None:
+        """B-EMCM: for each member's labels of `rows` in turn, take the step that fits them."""
+        if not len(rows):
+            return
+        steps = np.zeros((len(self.errors), self.vectors.shape[1]))
+        for row in rows[self.lengths[rows] > 0]:
+            vector = self.vectors[row]
+            error = self.errors[:, row] - steps @ vector
+            steps += np.outer(error / self.lengths[row] ** 2, vector)
+        self.errors[:] -= (self.vectors @ steps.T.astype(np.float32)).T
+
+
+def select(
+    problem: Problem,
+    rng: np.random.Generator,
+    progress: Progress,
+    *,
+    model: Literal["linear", "gbt"],
+    trees: int,
+    batch: Literal["diverse", "top"],
+    scale: Scale,
+) -> Batch:
+    points, candidates = problem.features.scaled(scale), problem.candidates
+    if model == "linear":
+        change = linear_change(problem, points, rng, part(progress, 0, 0.3))
+    else:
+        change = boosted_change(problem, trees, rng, part(progress, 0, 0.3))
+    if batch == "top":
+        return Batch(top(candidates, change.expected()[candidates], problem.count))
+
+    search, picks, unlearnt = discounting_search(problem, points), [], problem.awaited
+    for done in range(problem.count):
+        change.learn(unlearnt)
+        weights = as_weights(change.expected()[candidates])
+        picks.append(search.take(weights, held(progress, 0.3 + 0.7 * done / problem.count)))
+        unlearnt = np.array(picks[-1:])
+    return Batch(np.array(picks))
+
+
+def linear_change(
+    problem: Problem, vectors: Matrix, rng: np.random.Generator, progress: Progress
+) -> Change:
+    """Least squares against its bootstrap copies. A row's vector is its features."""
+    points = problem.features.standard
+    known, labels = points[problem.labeled], problem.standard_labels
+    errors = fit_bootstrap(known, labels, _LINEAR_MEMBERS, rng, progress).predict(points)
+    np.subtract(fit_ridge(known, labels).predict(points), errors, out=errors)
+    return Change(vectors, errors)
+
+
+def boosted_change(
+    problem: Problem, trees: int, rng: np.random.Generator, progress: Progress
+) -> Change:
+    """Boosted trees against copies that see 75% of the labels. A vector is the trees' outputs."""
+    points = problem.features.standard
+    known, labels = points[problem.labeled], problem.standard_labels
+    main = fit_boosted(known, labels, trees, rng, held(progress, 0))
+    errors = np.tile(main.predict(points), (_BOOSTED_MEMBERS, 1))
+    for member in range(_BOOSTED_MEMBERS):
+        seen = rng.permutation(len(labels))[: int(_SHARE_PER_BOOSTED_MEMBER * len(labels))]
+        check = held(progress, member / _BOOSTED_MEMBERS)
+        errors[member] -= fit_boosted(known[seen], labels[seen], trees, rng, check).predict(points)
+    return Change(main.outputs(points), errors)
