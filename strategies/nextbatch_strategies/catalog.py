@@ -197,7 +197,7 @@ _STRATEGIES = (
         queue="heavy",
         options=(
             Option(
-                "pick",
+                "within",
                 "How the row is picked within its cluster.",
                 "centroid",
                 ("centroid", "qbc", "emcm", "gs"),

@@ -15,7 +15,7 @@ Scale: TypeAlias = Literal["standard", "minmax", "none"]
 # A column that varies by less than this share of its level holds one value and rounding noise,
 # as 0.3 beside 0.1 + 0.2. Standardising would make that noise count as much as a real feature.
 _ROUNDING = 4 * float(np.finfo(np.float64).eps)
-_LARGEST_CELL = 1e150  # Squares of differences must stay finite in float64.
+_LARGEST_CELL = 1e140  # Sums of squares must stay finite in float64.
 _FARTHEST = 1e15  # Squared distances to a new row must stay finite in float32.
 
 
@@ -47,7 +47,12 @@ class Features:
         factor = np.where(constant, 0.0, 1 / spread)
         standard = np.empty(raw.shape, dtype=np.float32)
         for block in row_blocks(*raw.shape):
-            standard[block] = np.nan_to_num((raw[block] - centre) * factor, copy=False)
+            cells = raw[block].astype(np.float64, order="C")
+            cells -= centre
+            cells *= factor
+            standard[block] = cells
+            if np.isnan(standard[block].min()):
+                np.nan_to_num(standard[block], copy=False)
         return cls(standard, centre, spread)
 
     def transform(self, raw: NDArray[Any]) -> Matrix:
@@ -111,5 +116,26 @@ def _checked_cells(raw: NDArray[Any], block: slice) -> Floats:
 
 
 def _moments(raw: NDArray[Any]) -> tuple[Floats, Floats]:
-    known = np.ma.masked_invalid(_checked_cells(raw, slice(0, len(raw))))
-    return known.mean(axis=0).filled(0.0), known.std(axis=0).filled(0.0)
+    """Each column's mean and standard deviation, in one pass.
+
+    The sums are of differences from one of the column's own values. Then a large level costs no
+    precision, and a constant column has a deviation of exactly 0.
+    """
+    origin = np.full(raw.shape[1], np.nan)
+    counts, totals, squares = np.zeros((3, raw.shape[1]))
+    for block in row_blocks(*raw.shape):
+        cells = raw[block].astype(np.float64, order="C")
+        if (unset := np.isnan(origin)).any():
+            origin[unset] = np.fmin.reduce(_checked_cells(raw, block))[unset]
+        cells -= origin
+        counts += len(cells)
+        block_squares = np.einsum("ij,ij->j", cells, cells)
+        if not (block_squares < _LARGEST_CELL**2).all():  # Some cell is blank or out of range.
+            blank = np.isnan(_checked_cells(raw, block))
+            cells[blank] = 0
+            counts -= blank.sum(axis=0)
+            block_squares = np.einsum("ij,ij->j", cells, cells)
+        totals += np.ones(len(cells)) @ cells
+        squares += block_squares
+    means, mean_squares = totals / np.maximum(counts, 1), squares / np.maximum(counts, 1)
+    return np.nan_to_num(origin) + means, np.sqrt(np.maximum(mean_squares - means**2, 0))

@@ -26,7 +26,7 @@ class Problem:
 
     `labels` has a row for each row of the pool and a column for each target, with NaN where the
     value is not known. At least one of `size` and `budget` is given, and a budget needs `costs`.
-    `within`, if given, holds the only rows that may be picked.
+    `among`, if given, holds the only rows that may be picked.
     """
 
     features: Features
@@ -35,7 +35,7 @@ class Problem:
     pending: Indices = field(default_factory=no_rows)
     failed: Indices = field(default_factory=no_rows)
     excluded: Indices = field(default_factory=no_rows)
-    within: Indices | None = None
+    among: Indices | None = None
     costs: Floats | None = None
     budget: float | None = None
     focus: Focus | None = None
@@ -58,9 +58,9 @@ class Problem:
     @cached_property
     def available(self) -> Indices:
         """The rows that could be picked if cost were no object, in rising order."""
-        free = np.full(len(self.labels), self.within is None)
-        if self.within is not None:
-            free[self.within] = True
+        free = np.full(len(self.labels), self.among is None)
+        if self.among is not None:
+            free[self.among] = True
         free[self.chosen] = free[self.excluded] = False
         return np.flatnonzero(free)
 

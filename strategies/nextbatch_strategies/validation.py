@@ -26,7 +26,7 @@ def validated(problem: Problem) -> Problem:
         pending=_rows("pending", problem.pending, rows),
         failed=_rows("failed", problem.failed, rows),
         excluded=_rows("excluded", problem.excluded, rows),
-        within=None if problem.within is None else _rows("within", problem.within, rows),
+        among=None if problem.among is None else _rows("among", problem.among, rows),
         costs=None if problem.costs is None else _costs(problem.costs, rows),
         budget=None if problem.budget is None else _budget(problem.budget, problem.costs),
     )

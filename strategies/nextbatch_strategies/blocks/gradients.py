@@ -17,7 +17,7 @@ _SKETCH_WIDTH = 256
 def fit_network(points: Matrix, labels: Floats, rng: np.random.Generator) -> list[Matrix]:
     """The layers of a ReLU network. Each is a matrix of weights, with the biases as a last row."""
     network = MLPRegressor(
-        _HIDDEN,
+        hidden_layer_sizes=_HIDDEN,
         learning_rate_init=0.005,
         max_iter=_EPOCHS,
         random_state=rng.integers(2**32),

@@ -25,14 +25,17 @@ def select(
     rng: np.random.Generator,
     progress: Progress,
     *,
-    pick: Literal["centroid", "qbc", "emcm", "gs"],
+    within: Literal["centroid", "qbc", "emcm", "gs"],
     scale: Scale,
 ) -> Batch:
     points, check = problem.features.scaled(scale), held(progress, 0)
     scores, warnings = None, []
-    if pick in ("qbc", "emcm") and (scores := _scores(problem, pick, scale, rng, check)) is None:
+    if (
+        within in ("qbc", "emcm")
+        and (scores := _scores(problem, within, scale, rng, check)) is None
+    ):
         warnings.append(
-            f"'rd' needs {_LEAST_LABELS} labels, not all equal, to pick by {pick!r}, "
+            f"'rd' needs {_LEAST_LABELS} labels, not all equal, to pick by {within!r}, "
             "so it took the centre of each cluster."
         )
 
@@ -54,7 +57,7 @@ def select(
         largest = rows[groups == sizes.argmax()]
         if scores is not None:
             row = largest[scores[largest].argmax()]
-        elif pick == "gs":
+        elif within == "gs":
             row = farthest_first(points, largest, chosen, 1)[0]
         else:
             row = most_central(points, largest)
@@ -63,17 +66,17 @@ def select(
 
 
 def _scores(
-    problem: Problem, pick: str, scale: Scale, rng: np.random.Generator, progress: Progress
+    problem: Problem, within: str, scale: Scale, rng: np.random.Generator, progress: Progress
 ) -> Floats | None:
     """Each row's score by a linear committee, if the labels can train one."""
     if (targets := problem.labels.shape[1]) > 1:
         raise InvalidInputError(
             "unsupported",
-            f"The strategy 'rd' serves one target when it picks by {pick!r}, and there are "
+            f"The strategy 'rd' serves one target when it picks by {within!r}, and there are "
             f"{targets}. Name the target, or pick by 'centroid' or 'gs'.",
         )
     if len(problem.labeled) < _LEAST_LABELS or not problem.standard_labels.any():
         return None
-    if pick == "qbc":
+    if within == "qbc":
         return linear_variance(problem, _MEMBERS, rng, progress)
     return linear_change(problem, problem.features.scaled(scale), rng, progress).expected()

@@ -1,0 +1,150 @@
+"""What every entry of the catalog must do, under each choice of each of its options."""
+
+import numpy as np
+import pytest
+
+from nextbatch_strategies.catalog import CATALOG
+from nextbatch_strategies.errors import ConflictError, InvalidInputError
+from nextbatch_strategies.problem import Focus
+from nextbatch_strategies.selection import choose
+from tests.strategies.pools import first_labels, gaussian, problem_of
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+def variants():
+    for entry in CATALOG.values():
+        yield pytest.param((entry.name, {}), id=entry.name)
+        for option in entry.options:
+            for value in option.choices or ((True, False) if option.type == "boolean" else ()):
+                if value != option.default:
+                    label = f"{entry.name}-{option.name}={value}"
+                    yield pytest.param((entry.name, {option.name: value}), id=label)
+
+
+@pytest.fixture(params=list(variants()))
+def ask(request):
+    """Ask one variant for a batch, and check that it is full, distinct and free to be picked."""
+    strategy, options = request.param
+
+    def ask(raw, labels=None, size=5, seed=0, **fields):
+        problem = problem_of(raw, labels, size, **fields)
+        problem.features.standard.flags.writeable = problem.labels.flags.writeable = False
+        batch = choose(problem, strategy, options, seed)
+        free = set(fields.get("among", range(len(raw))))
+        free -= set(np.flatnonzero(~np.isnan(problem.labels[:, 0])))
+        free -= {row for name in ("pending", "failed", "excluded") for row in fields.get(name, ())}
+        assert batch.indices.dtype == np.intp
+        assert len(batch.indices) == len(set(batch.indices)) == min(size, len(free))
+        assert set(batch.indices) <= free
+        return batch
+
+    return ask
+
+
+@pytest.mark.parametrize("known", [0, 6])
+@pytest.mark.parametrize("positions", [1, 2])
+def test_duplicate_rows_give_distinct_indices(ask, positions, known):
+    raw = np.tile(gaussian(positions), ((10 + known) // positions, 1))
+    ask(raw, first_labels(raw, known), size=6)
+
+
+@pytest.mark.parametrize("known", [[], [3.0], [0.1] * 12], ids=["none", "one", "equal"])
+def test_labels_that_teach_nothing_still_give_a_full_batch(ask, known):
+    ask(gaussian(40), np.append(known, np.full(40 - len(known), np.nan)))
+
+
+def test_the_last_rows_come_with_a_warning_and_then_the_pool_is_exhausted(ask):
+    raw = gaussian(15)
+    batch = ask(raw, first_labels(raw, 12), size=5)
+    assert any("only 3" in warning for warning in batch.warnings)
+    with pytest.raises(ConflictError) as refusal:
+        ask(raw, first_labels(raw, 12), size=1, pending=batch.indices)
+    assert refusal.value.code == "pool_exhausted"
+
+
+def test_units_do_not_change_the_rows(ask, request):
+    raw = gaussian()
+    labels = first_labels(raw, 20)
+    keeps_units = "scale=none" in request.node.name
+    rescaled = raw if keeps_units else raw * [1, 1024, 1, 1]
+    assert ask(rescaled, labels * 1024).indices.tolist() == ask(raw, labels).indices.tolist()
+
+
+def test_small_differences_on_a_large_level_still_count(ask):
+    raw = np.random.default_rng(0).integers(0, 100 * 2**10, size=(64, 2)) / 2**10
+    labels = first_labels(raw, 20)
+    raised = raw + np.array([1.7e9, 0])
+    assert ask(raised, labels).indices.tolist() == ask(raw, labels).indices.tolist()
+
+
+@pytest.mark.parametrize("known", [0, 12])
+def test_a_constant_feature_and_more_features_than_rows_work(ask, known):
+    raw = np.column_stack([gaussian(20, 30), np.full(20, 0.1)])
+    ask(raw, first_labels(raw, known))
+
+
+def test_a_row_with_a_blank_cell_can_be_picked(ask):
+    raw = gaussian(16)
+    raw[[2, 14], 1] = np.nan
+    assert 14 in ask(raw, first_labels(raw, 12), size=4).indices
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns", "known"), [(30, 1, 0), (30, 1, 10), (2, 3, 0), (2, 1, 1), (1, 1, 0)]
+)
+def test_a_narrow_or_tiny_pool_can_be_asked_for_whole(ask, rows, columns, known):
+    raw = gaussian(rows, columns)
+    ask(raw, first_labels(raw, known), size=rows)
+
+
+def test_only_free_rows_of_the_list_are_picked(ask):
+    raw = gaussian(60)
+    states = {"pending": [20, 21, 22], "failed": [23, 24], "excluded": [25, 26]}
+    ask(raw, first_labels(raw, 20), size=8, among=np.arange(15, 40), **states)
+
+
+def test_labels_of_any_magnitude_work(ask):
+    raw = gaussian(30)
+    ask(raw, first_labels(raw, 12) * 1e300)
+
+
+@pytest.mark.parametrize("entry", CATALOG.values(), ids=CATALOG)
+class TestEveryEntry:
+    raw = gaussian(60)
+    labels = first_labels(raw, 15)
+
+    def test_progress_only_rises_and_ends_at_one(self, entry):
+        shares = []
+        choose(problem_of(self.raw, self.labels), entry.name, progress=shares.append)
+        assert shares[0] == 0
+        assert shares[-1] == 1
+        assert np.diff(shares).min() > -1e-12
+
+    def test_a_budget_is_kept_or_refused(self, entry):
+        costs = np.linspace(1, 4, 60)
+        problem = problem_of(self.raw, self.labels, None, costs=costs, budget=10)
+        if entry.honours_budget:
+            assert 6 < costs[choose(problem, entry.name).indices].sum() <= 10
+        else:
+            self.assert_refused(problem, entry, "budget")
+
+    def test_a_focus_is_served_or_refused(self, entry):
+        problem = problem_of(self.raw, self.labels, focus=Focus(low=1))
+        if entry.honours_focus:
+            assert len(choose(problem, entry.name).indices) == 5
+        else:
+            self.assert_refused(problem, entry, "focus")
+
+    def test_several_targets_are_served_or_refused(self, entry):
+        problem = problem_of(self.raw, np.column_stack([self.labels, np.roll(self.labels, 5)]))
+        if entry.honours_targets:
+            assert choose(problem, entry.name).indices.min() >= 20
+        else:
+            self.assert_refused(problem, entry, "one target")
+
+    @staticmethod
+    def assert_refused(problem, entry, cause):
+        with pytest.raises(InvalidInputError, match=cause) as refusal:
+            choose(problem, entry.name)
+        assert refusal.value.code == "unsupported"
