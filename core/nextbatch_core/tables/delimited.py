@@ -1,0 +1,202 @@
+"""Delimited text, read a block at a time.
+
+Arrow parses a block in which every line is one whole row. Any other block goes to the `csv`
+module, which is slower, but follows a quote across lines and can name the line of a fault.
+"""
+
+import csv
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, islice
+from typing import TextIO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from nextbatch_core.tables.cells import Block, Cells
+from nextbatch_core.tables.header import HEAD_ROWS, Header, Line, find_header, usual_width
+from nextbatch_core.tables.limits import MAX_CELL_LENGTH, MAX_LINE_LENGTH, check_limit
+from nextbatch_core.tables.records import Layout
+from nextbatch_strategies.errors import InvalidInputError
+
+BLOCK_LENGTH = 2**23
+_HEAD_LENGTH = 2**20
+_SPACES = " "
+_SEPARATORS = "\t;|,"
+_SPELLED = {"tab": "\t", "\\t": "\t", "space": _SPACES}
+_EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*\n')
+_FIELD = re.compile(r'(?:"[^"]*"|[^ \t])+')
+_SEVERAL_NUMBERS = re.compile(r"[-+.\deE]*\d\.?(?: +[-+.\deE]*\d\.?)+")
+
+
+def read_delimited(stream: TextIO, layout: Layout, expected: Collection[str]) -> Cells:
+    head = _lines(_read(stream, _HEAD_LENGTH))[:HEAD_ROWS]
+    if head and "\0" in head[0].rstrip("\0\n").lstrip("\0")[:4]:
+        raise not_a_table()
+    separator = _stated_separator(layout)
+    if head and (hint := _EXCEL_HINT.fullmatch(head[0])):
+        separator, head[0] = separator or hint[1], "\n"
+    separator = separator or _find_separator(head)
+    header = find_header(_split(head, separator), layout.header, expected)
+    stream.seek(0)
+    for _ in range(header.start - 1):
+        stream.readline()
+    return header.cells(_blocks(stream, separator, header), replace(layout, separator=separator))
+
+
+def not_a_table() -> InvalidInputError:
+    return InvalidInputError(
+        "unknown_format",
+        "The file is not a table that nextbatch can read. Send delimited text in UTF-8, UTF-16 or "
+        "Windows-1252, an Excel workbook, Parquet, .npy or JSON.",
+    )
+
+
+def _stated_separator(layout: Layout) -> str | None:
+    if layout.separator is None:
+        return None
+    separator = _SPELLED.get(layout.separator, layout.separator)
+    if len(separator) != 1 or not separator.isascii() or separator in '"\r\n\0':
+        raise InvalidInputError(
+            "invalid_layout",
+            f"separator is {layout.separator!r}. Give one ASCII character, 'tab' or 'space'.",
+        )
+    return separator
+
+
+def _find_separator(head: Sequence[str]) -> str:
+    """The separator that splits the most lines alike. On a tie, the one that is rarest in text."""
+    rows = {mark: [line.cells for line in _split(head, mark) if line.filled] for mark in "\t;|, "}
+    alike = {}
+    for mark, split in rows.items():
+        width = usual_width(split)
+        alike[mark] = sum(len(row) == width for row in split) if width > 1 else 0
+    best = max(_SEPARATORS, key=alike.__getitem__)
+    if not alike[best]:
+        return _SPACES if 2 * alike[_SPACES] > len(rows[_SPACES]) else ","
+    crowded = any(map(_SEVERAL_NUMBERS.fullmatch, rows[best][-1]))
+    return _SPACES if crowded and alike[_SPACES] >= alike[best] else best
+
+
+def _read(stream: TextIO, length: int) -> str:
+    """About `length` characters, ending with a line."""
+    text, rest = stream.read(length), stream.readline(MAX_LINE_LENGTH + 1)
+    check_limit(len(rest), MAX_LINE_LENGTH, "characters in one line")
+    text += rest
+    return text if text.endswith("\n") or not text else text + "\n"
+
+
+def _lines(text: str) -> list[str]:
+    # str.splitlines would also split at form feeds and the like.
+    return [line + "\n" for line in text.split("\n")[:-1]]
+
+
+def _squeeze(line: str) -> str:
+    """A line whose cells are set apart by any white space, with one space between them."""
+    return " ".join(_FIELD.findall(line.rstrip("\n")) if '"' in line else line.split()) + "\n"
+
+
+def _split(head: Sequence[str], separator: str) -> list[Line]:
+    """The head's rows. Faults are left for `_parse_slowly`, as they may lie above the table."""
+    lines = map(_squeeze, head) if separator == _SPACES else head
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    rows: list[Line] = []
+    number = 1
+    try:
+        for cells in reader:
+            rows.append(Line(number, [cell.strip() for cell in cells], reader.line_num))
+            number = reader.line_num + 1
+    except csv.Error:
+        rows.append(Line(number, [head[number - 1][: MAX_CELL_LENGTH + 1]], number))
+    return rows
+
+
+def _blocks(stream: TextIO, separator: str, header: Header) -> Iterator[Block]:
+    number = header.start
+    while text := _read(stream, BLOCK_LENGTH):
+        if separator == _SPACES:
+            text = "".join(map(_squeeze, _lines(text)))
+        block = _parse_quickly(text, separator, len(header.names), number)
+        if block is not None:
+            number += len(block)
+        else:
+            lines = _lines(text)
+            further = iter(lambda: _read(stream, 0), "")
+            block, number = _parse_slowly(lines, further, separator, header, number)
+        yield block
+
+
+def _parse_quickly(text: str, separator: str, width: int, number: int) -> Block | None:
+    if '"' in text and not _has_plain_quotes(text, separator):
+        return None
+    names = [str(place) for place in range(width)]
+    data = text.encode()
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(data),
+            pyarrow.csv.ReadOptions(use_threads=False, block_size=len(data), column_names=names),
+            pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
+            pyarrow.csv.ConvertOptions(
+                check_utf8=False,
+                column_types=dict.fromkeys(names, pa.string()),
+                null_values=[""],
+                strings_can_be_null=True,
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    if '"' in text and len(table) != text.count("\n"):
+        return None
+    return Block(table.to_batches()[0].columns, number + np.arange(len(table)))
+
+
+def _has_plain_quotes(text: str, separator: str) -> bool:
+    """Arrow sees no quote that follows a space, and does not mind one that is left open."""
+    last = text[text.rfind("\n", 0, -1) + 1 :]
+    try:
+        next(csv.reader([last], delimiter=separator, strict=True))
+    except csv.Error:
+        return False
+    return f'{separator} "' not in text
+
+
+def _parse_slowly(
+    lines: Sequence[str], further: Iterable[str], separator: str, header: Header, first: int
+) -> tuple[Block, int]:
+    """The rows that start in `lines`, and the number of the next line."""
+    width = len(header.names)
+    least = max(place + 1 for place, name in enumerate(header.names) if name or not place)
+    # The marker ends up inside a cell if a quote is never closed.
+    reader = csv.reader(chain(lines, further, ["\0\n"]), delimiter=separator, skipinitialspace=True)
+    rows, numbers = [], []
+    while reader.line_num < len(lines):
+        number = first + reader.line_num
+        try:
+            cells = next(reader)
+        except csv.Error as error:
+            raise _open_quote(number) from error
+        if cells and cells[-1].endswith("\n\0\n"):
+            raise _open_quote(number)
+        if not any(map(str.strip, cells)):
+            continue
+        if len(cells) < least or any(map(str.strip, islice(cells, width, None))):
+            raise InvalidInputError(
+                "ragged_row",
+                f"Line {number} has {len(cells)} cells, but the table has {width} columns. "
+                "Mend that line, or send the file again if it was cut off. If the file was split "
+                f"wrongly, set separator (now {separator!r}) or header (now {header.line}).",
+            )
+        rows.append(cells[:width] + [""] * (width - len(cells)))
+        numbers.append(number)
+    columns = [pa.array(cells, pa.string()) for cells in zip(*rows, strict=True)]
+    return Block(columns, np.array(numbers, dtype=np.intp)), first + reader.line_num
+
+
+def _open_quote(number: int) -> InvalidInputError:
+    return InvalidInputError(
+        "open_quote",
+        f"Line {number} opens a quote that is not closed, or has a cell of more than "
+        f"{MAX_CELL_LENGTH:,} characters. Mend it, or send the file again if it was cut off.",
+    )

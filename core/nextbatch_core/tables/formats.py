@@ -1,0 +1,97 @@
+"""Tells a file's format from its bytes, and opens it."""
+
+import codecs
+import gzip
+import io
+import math
+import re
+import tempfile
+import zlib
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import BinaryIO, cast
+
+import charset_normalizer
+
+from nextbatch_core.tables.cells import Cells, unreadable
+from nextbatch_core.tables.delimited import not_a_table, read_delimited
+from nextbatch_core.tables.limits import MAX_UPLOAD_BYTES, check_limit
+from nextbatch_core.tables.records import Layout
+from nextbatch_core.tables.typed import read_json, read_npy, read_parquet
+from nextbatch_core.tables.workbooks import read_workbook
+from nextbatch_strategies.errors import InvalidInputError
+
+_CHUNK = 2**20
+_ENCODINGS = {"utf_8": "utf_8_sig", "utf_16": "utf_16", "cp1252": "cp1252"}
+_JSON = re.compile(r'\s*(\[\s*[\[{\]]|\{\s*["}])')
+_NOT_A_TABLE = re.compile(r"(?i:\s*<(!doctype|html|\?xml))|%PDF|.{0,63}[\x01-\x08]|.?\0.\0", re.S)
+
+
+@contextmanager
+def open_cells(source: BinaryIO, layout: Layout, expected: Collection[str]) -> Iterator[Cells]:
+    """The table in `source`, which is left open. `expected` names help to find the header."""
+    if layout.decimal not in (None, ".", ","):
+        raise InvalidInputError(
+            "invalid_layout", f"decimal is {layout.decimal!r}. Give '.' or ','."
+        )
+    check_limit(source.seek(0, io.SEEK_END), MAX_UPLOAD_BYTES, "bytes")
+    with ExitStack() as stack:
+        if _signature(source).startswith(b"\x1f\x8b"):
+            source = _inflate(source, cast(BinaryIO, stack.enter_context(tempfile.TemporaryFile())))
+        signature = _signature(source)
+        if signature.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+            yield read_workbook(source, layout, expected)
+        elif signature.startswith(b"PAR1") and not signature[4:].decode("latin-1").isprintable():
+            yield read_parquet(source)
+        elif signature.startswith(b"\x93NUMPY"):
+            yield read_npy(source)
+        else:
+            with _as_text(source) as stream:
+                start = stream.read(4096)
+                stream.seek(0)
+                if _NOT_A_TABLE.match(start):
+                    raise not_a_table()
+                if _JSON.match(start):
+                    yield read_json(stream.read().encode())
+                else:
+                    yield read_delimited(stream, layout, expected)
+
+
+def _signature(source: BinaryIO) -> bytes:
+    source.seek(0)
+    signature = source.read(6)
+    source.seek(0)
+    return signature
+
+
+def _inflate(source: BinaryIO, inflated: BinaryIO) -> BinaryIO:
+    try:
+        with gzip.GzipFile(fileobj=source, mode="rb") as stream:
+            while chunk := stream.read(_CHUNK):
+                inflated.write(chunk)
+                check_limit(inflated.tell(), MAX_UPLOAD_BYTES, "bytes after decompression")
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise unreadable("gzip file", error) from error
+    return inflated
+
+
+@contextmanager
+def _as_text(source: BinaryIO) -> Iterator[io.TextIOWrapper]:
+    # Only bytes outside ASCII tell encodings apart, and the first may come late in the file.
+    sample = next((c for c in iter(lambda: source.read(_CHUNK), b"") if not c.isascii()), b"")
+    if not sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        sample += source.readline(_CHUNK)
+    # Formulas and codes look like noise to the library, so it is asked only what can be decoded.
+    found = charset_normalizer.from_bytes(sample, cp_isolation=[*_ENCODINGS], threshold=math.inf)
+    possible = {name for match in found for name in match.could_be_from_charset}
+    encoding = next((codec for name, codec in _ENCODINGS.items() if name in possible), None)
+    if encoding is None:
+        raise not_a_table()
+    source.seek(0)
+    stream = io.TextIOWrapper(source, encoding)
+    try:
+        yield stream
+    except UnicodeDecodeError as error:
+        raise unreadable("text", "it changes its encoding midway; use UTF-8 throughout") from error
+    finally:
+        stream.detach()

@@ -1,0 +1,37 @@
+"""The stated limits of a table. Past any of them the input is refused."""
+
+from nextbatch_core.errors import TooLargeError
+
+MAX_UPLOAD_BYTES = 4 * 2**30
+"""Of a file as sent, and again after decompression."""
+
+MAX_ROWS = 10_000_000
+MAX_COLUMNS = 16_000
+MAX_CELLS = 250_000_000
+MAX_LINE_LENGTH = 4_000_000
+
+MAX_CELL_LENGTH = 32_767
+"""In characters. A workbook's cell holds no more, and every pool can be exported as one."""
+
+MAX_WORKBOOK_CELLS = 20_000_000
+MAX_WORKBOOK_BYTES = 2**30
+"""After decompression. A workbook is held in memory whole, so its limits are lower."""
+
+MAX_JSON_DEPTH = 3
+
+MAX_MAGNITUDE = 1e100
+"""Sums of squares of such numbers are still finite."""
+
+MAX_CONDITIONS = 100
+MAX_LISTED_FAULTS = 100
+
+
+def check_limit(amount: int, limit: int, what: str, fix: str = "Split or reduce it.") -> None:
+    if amount > limit:
+        raise TooLargeError("too_large", f"The table has more than {limit:,} {what}. {fix}")
+
+
+def check_shape(rows: int, columns: int) -> None:
+    check_limit(columns, MAX_COLUMNS, "columns")
+    check_limit(rows, MAX_ROWS, "rows")
+    check_limit(rows * columns, MAX_CELLS, "cells")

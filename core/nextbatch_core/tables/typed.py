@@ -1,0 +1,141 @@
+"""Tables whose cells have types already: data frames, arrays, Parquet and JSON."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from io import SEEK_END
+from itertools import chain, islice
+from tokenize import TokenError
+from typing import Any, BinaryIO
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
+from numpy.typing import NDArray
+
+from nextbatch_core.tables.cells import (
+    BLOCK_CELLS,
+    Array,
+    Block,
+    Cells,
+    array_of,
+    unreadable,
+)
+from nextbatch_core.tables.json_pools import FeatureRows, decode_pool, feature_rows, records
+from nextbatch_core.tables.limits import MAX_UPLOAD_BYTES, check_limit, check_shape
+from nextbatch_core.tables.names import DEFAULT_TARGET
+from nextbatch_strategies.errors import InvalidInputError
+
+
+def read_data(data: pd.DataFrame | NDArray[Any]) -> Cells:
+    frame = data if isinstance(data, pd.DataFrame) else _frame_of(data)
+    check_shape(*frame.shape)
+    names = [str(name) for name in frame.columns]
+    columns = [_array_of_series(series) for _, series in frame.items()]
+    for level in reversed(range(frame.index.nlevels)):
+        index = frame.index.get_level_values(level)
+        is_meaningful = index.name is not None or not pd.api.types.is_integer_dtype(index)
+        if is_meaningful and index.name not in frame.columns:
+            names.insert(0, "" if index.name is None else str(index.name))
+            columns.insert(0, _array_of_series(index.to_series()))
+    step = _block_rows(len(names))
+    parts = ([cells[at : at + step] for cells in columns] for at in range(0, len(frame), step))
+    return Cells.of(names, _numbered(parts))
+
+
+def _frame_of(array: NDArray[Any]) -> pd.DataFrame:
+    if array.ndim not in (1, 2) or array.dtype.kind == "c":
+        raise InvalidInputError(
+            "not_a_table",
+            f"The array has shape {array.shape} and type {array.dtype}. "
+            "Give real numbers, with a row for each candidate and a column for each feature.",
+        )
+    array = array.astype(array.dtype.newbyteorder("="), copy=False)
+    if array.dtype.names:
+        return pd.DataFrame({name: array[name].tolist() for name in array.dtype.names})
+    return pd.DataFrame(array, copy=False).add_prefix("x")
+
+
+def _array_of_series(series: "pd.Series[Any]") -> Array:
+    try:
+        array = pa.array(series, from_pandas=True)
+    except (pa.ArrowException, OverflowError, TypeError):
+        return array_of(series.astype(object).where(series.notna(), None).tolist())
+    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+
+
+def read_npy(source: BinaryIO) -> Cells:
+    try:
+        old = np.lib.format.read_magic(source) == (1, 0)
+        read = np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0
+        shape, _, dtype = read(source)
+    except (ValueError, TokenError) as error:
+        raise unreadable(".npy file", error) from error
+    if dtype.hasobject:
+        raise InvalidInputError(
+            "pickled_array",
+            "The .npy file holds pickled Python objects, which could run code when loaded. "
+            "Save an array of numbers, or use CSV or Parquet.",
+        )
+    check_shape(math.prod(shape[:1]), math.prod(shape[1:]))
+    start = source.tell()
+    if min(shape, default=0) < 0 or math.prod(shape) * dtype.itemsize > (
+        source.seek(0, SEEK_END) - start
+    ):
+        raise unreadable(".npy file", f"too short for an array of shape {shape}")
+    source.seek(0)
+    return read_data(np.load(source, allow_pickle=False))
+
+
+def read_parquet(source: BinaryIO) -> Cells:
+    try:
+        file = pyarrow.parquet.ParquetFile(source, pre_buffer=False)
+    except (pa.ArrowException, OSError) as error:
+        raise unreadable("Parquet file", error) from error
+    names = file.schema_arrow.names
+    check_shape(file.metadata.num_rows, len(names))
+    groups = map(file.metadata.row_group, range(file.num_row_groups))
+    size = sum(group.total_byte_size for group in groups)
+    check_limit(size, MAX_UPLOAD_BYTES, "bytes after decompression")
+
+    def parts() -> Iterator[Sequence[Array]]:
+        try:
+            for batch in file.iter_batches(_block_rows(len(names)), use_threads=False):
+                yield batch.columns
+        except (pa.ArrowException, OSError) as error:
+            raise unreadable("Parquet file", error) from error
+
+    return Cells.of(names, _numbered(parts()))
+
+
+def read_json(body: bytes) -> Cells:
+    pool = decode_pool(body)
+    if isinstance(pool, FeatureRows):
+        rows = feature_rows(pool)
+        first = next(rows)
+        matrix = np.fromiter(chain([first], rows), (np.float64, (len(first),)), len(pool.features))
+        frame = _frame_of(matrix)
+        if pool.labels is None:
+            return read_data(frame)
+        labels = pd.Series(pool.labels, name=DEFAULT_TARGET, dtype=np.float64)
+        return replace(read_data(pd.concat([frame, labels], axis=1)), targets=(DEFAULT_TARGET,))
+    names: dict[str, object] = {}
+    for record in records(pool):
+        names |= record
+        check_shape(len(pool), len(names))
+    remaining = records(pool)
+    groups = iter(lambda: list(islice(remaining, _block_rows(len(names)))), [])
+    parts = ([array_of([row.get(name) for row in group]) for name in names] for group in groups)
+    return Cells.of(list(names), _numbered(parts))
+
+
+def _block_rows(width: int) -> int:
+    return BLOCK_CELLS // max(width, 1)
+
+
+def _numbered(parts: Iterable[Sequence[Array]]) -> Iterator[Block]:
+    start = 0
+    for columns in parts:
+        yield Block(columns, start + np.arange(len(columns[0])))
+        start += len(columns[0])

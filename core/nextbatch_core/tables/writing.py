@@ -1,0 +1,147 @@
+"""Writes sheets for people to open in a spreadsheet, fill in and send back."""
+
+import codecs
+import csv
+import io
+import math
+import re
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import date, datetime
+from enum import StrEnum
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import xlsxwriter
+
+from nextbatch_core.tables.guard import guard
+from nextbatch_core.tables.limits import MAX_WORKBOOK_CELLS, check_limit
+from nextbatch_core.tables.names import own_name
+from nextbatch_core.tables.records import Column, Role, Table
+
+Cell: TypeAlias = str | float | int | date | None
+
+_CHUNK_CELLS = 100_000
+_WORKSHEET_ROWS = 2**20
+_DECIMAL = re.compile(r"-?(0|[1-9][0-9]{0,8})(\.[0-9]{0,5}[1-9])?")
+
+
+class SheetFormat(StrEnum):
+    CSV = "csv"
+    XLSX = "xlsx"
+
+    @property
+    def media_type(self) -> str:
+        if self is SheetFormat.CSV:
+            return "text/csv; charset=utf-8"
+        return "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+
+
+def write_sheet(
+    header: Sequence[str], rows: Iterable[Sequence[Cell]], format: SheetFormat
+) -> Iterator[bytes]:
+    """A file, in chunks. Text stays text, and None and NaN are blank.
+
+    A workbook is finished before its first chunk is given, so a refusal comes before any bytes.
+    """
+    write = _write_csv if format == SheetFormat.CSV else _write_xlsx
+    return write(header, rows)
+
+
+def batch_sheet(
+    columns: Sequence[Column], indices: Sequence[int], table: Table, format: SheetFormat
+) -> Iterator[bytes]:
+    """The rows of `table`, which are the pool's rows `indices`, with room for their results."""
+    shown = _in_sheet_order(columns)
+    names = [column.name for column in shown]
+    blank = [None] * len(table)
+    cells = [blank if column.role is Role.TARGET else _cells(table, column) for column in shown]
+    header = [own_name("index", names), *names, own_name("failed", names)]
+    return write_sheet(header, zip(map(int, indices), *cells, blank, strict=True), format)
+
+
+def pool_sheet(
+    columns: Sequence[Column],
+    parts: Iterable[tuple[int, Table, Sequence[str]]],
+    format: SheetFormat,
+) -> Iterator[bytes]:
+    """A whole pool. Each part is its first row's index, its rows with labels, and their states."""
+    shown = _in_sheet_order(columns)
+    names = [column.name for column in shown]
+
+    def rows() -> Iterator[Sequence[Cell]]:
+        for first, table, states in parts:
+            cells = [_cells(table, column) for column in shown]
+            yield from zip(range(first, first + len(table)), *cells, map(str, states), strict=True)
+
+    return write_sheet([own_name("index", names), *names, own_name("state", names)], rows(), format)
+
+
+def _in_sheet_order(columns: Sequence[Column]) -> list[Column]:
+    return sorted(columns, key=lambda column: {Role.ID: 0, Role.TARGET: 2}.get(column.role, 1))
+
+
+def _cells(table: Table, column: Column) -> Sequence[Cell]:
+    if column.role.is_numeric:
+        return list(table.number_column(column.name).tolist())
+    texts = table.texts[column.name]
+    if column.role is Role.DATE:
+        return [_moment(text) if text else None for text in texts]
+    if column.role is Role.IGNORED:
+        return [float(text) if _DECIMAL.fullmatch(text) else text for text in texts]
+    return texts
+
+
+def _moment(text: str) -> date:
+    return datetime.fromisoformat(text) if "T" in text else date.fromisoformat(text)
+
+
+def _write_csv(header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> Iterator[bytes]:
+    remaining = chain([header], rows)
+    is_first = True
+    while part := list(islice(remaining, 1 + _CHUNK_CELLS // len(header))):
+        text = io.StringIO()
+        csv.writer(text).writerows(map(_csv_cell, row) for row in part)
+        chunk = text.getvalue().encode()
+        # Excel needs the mark to see UTF-8, but scripts trip over it: ASCII goes without.
+        yield codecs.BOM_UTF8 + chunk if is_first and not chunk.isascii() else chunk
+        is_first = False
+
+
+def _csv_cell(cell: Cell) -> str:
+    if isinstance(cell, float):
+        return "" if math.isnan(cell) else str(cell).removesuffix(".0")
+    if isinstance(cell, str):
+        return guard(cell)
+    return "" if cell is None else str(cell)
+
+
+def _write_xlsx(header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> Iterator[bytes]:
+    most = min(_WORKSHEET_ROWS - 1, MAX_WORKBOOK_CELLS // len(header))
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "sheet.xlsx")
+        with xlsxwriter.Workbook(path, {"constant_memory": True, "tmpdir": folder}) as book:
+            sheet = book.add_worksheet()
+            sheet.freeze_panes(1, 0)
+            for place, name in enumerate(header):
+                sheet.set_column(place, place, min(max(len(name) + 2, 12), 40))
+            text = book.add_format({"num_format": "@"})
+            bold = book.add_format({"num_format": "@", "bold": True})
+            for line, row in enumerate(chain([header], rows)):
+                check_limit(line, most, "rows, too many for a workbook", "Ask for CSV.")
+                for place, cell in enumerate(row):
+                    _write_cell(sheet, line, place, cell, text if line else bold)
+        with path.open("rb") as file:
+            yield from iter(lambda: file.read(2**20), b"")
+
+
+def _write_cell(sheet: Any, line: int, place: int, cell: Cell, style: Any) -> None:
+    if isinstance(cell, str) and cell.startswith("<r>"):
+        # XlsxWriter would copy this into the file as markup, unless it comes in pieces.
+        sheet.write_rich_string(line, place, cell[0], cell[1], cell[2:], style)
+    elif isinstance(cell, str | date):
+        if cell:
+            sheet.write_string(line, place, str(cell), style)
+    elif cell is not None and math.isfinite(cell):
+        sheet.write_number(line, place, cell)
