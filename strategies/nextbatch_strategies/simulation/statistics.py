@@ -51,7 +51,7 @@ def labels_to_reach(sizes: Sequence[int], errors: Sequence[float], goal: float) 
     last = above[-1]
     if last == len(sizes) - 1:
         return None
-    way = min(1.0, (errors[last] - goal) / (errors[last] - errors[last + 1]))
+    way = min(1.0, (errors[last] - goal) / (errors[last] - errors[last + 1])) * (1 - ROUNDING)
     return sizes[last] + math.ceil(way * (sizes[last + 1] - sizes[last]))
 
 

@@ -1,0 +1,1 @@
+"""Compare strategies on data whose labels are known."""

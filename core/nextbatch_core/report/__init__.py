@@ -1,0 +1,1 @@
+"""A simulation's summary as a page, a terminal table or CSV."""
