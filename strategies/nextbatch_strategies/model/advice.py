@@ -1,15 +1,14 @@
 """Whether another batch is worth its price."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from nextbatch_strategies.model.records import Advice, CurvePoint, ErrorEstimate, NoModel, Verdict
+from nextbatch_strategies.arrays import Indices, Matrix
+from nextbatch_strategies.model.blend import Blend
+from nextbatch_strategies.model.records import Advice, ErrorEstimate, NoModel, Verdict
 
 LEAST_LABELS = 20
-LITTLE_GAIN = 0.02
-USUAL_DECAY = 0.25
-DECAY_SPREAD = 0.2
+LITTLE_GAIN = 0.05
+"""Labels bring little if twice as many would lower the error by less than this share."""
 
 _WITHOUT_MODEL = {
     NoModel.NO_LABELS: "no row has a label. Measure a first batch.",
@@ -23,30 +22,80 @@ def without_model(reason: NoModel, target_error: float | None) -> Advice:
     return Advice(Verdict.TOO_FEW_LABELS, message, target_error=target_error)
 
 
-def decay(curve: Sequence[CurvePoint]) -> float:
-    """The power b in error = a / labels^b, drawn towards the usual one where the curve is noisy."""
-    labels = np.array([point.labels for point in curve])
-    weights = labels / 2.0
-    size = np.log(labels) - np.average(np.log(labels), weights=weights)
-    error = np.log([max(point.rmse, 1e-300) for point in curve])
-    prior = DECAY_SPREAD**-2
-    power = (prior * USUAL_DECAY - weights @ (size * error)) / (prior + weights @ size**2)
-    return float(np.clip(power, 0, 1))
+def usual_batch(rounds: Indices) -> int:
+    """The median size of the last three rounds, or without any a fifth of the labels."""
+    sizes = np.unique(rounds[rounds > 0], return_counts=True)[1][-3:]
+    return int(np.median(sizes)) if len(sizes) else max(len(rounds) // 5, 1)
+
+
+def error_decay(blend: Blend, unlabeled: Matrix) -> float:
+    """The power b in error = a / labels^b, for a blend whose rows came in the order of labeling.
+
+    It is read off the rough process's variance with half of the labels and with all. That knows
+    how much of the error is noise, and is far steadier than the slope of the learning curve.
+    """
+    if len(unlabeled) == 0:
+        return 0.0
+    now = blend.members.rough
+    count, half = len(now.landmarks), len(now.landmarks) // 2
+    earlier = now.exact(now.kernel, now.landmarks[:half], np.zeros(half))
+    rows = blend.members.warp.transform(blend.scaling.transform(unlabeled))
+    before, after = (each.variance(each.covariance(rows)).mean() for each in (earlier, now))
+    return max(float(np.log(before / after) / (2 * np.log(count / half))), 0.0)
 
 
 def advise(
     error: ErrorEstimate,
-    curve: Sequence[CurvePoint],
+    audit: ErrorEstimate | None,
+    *,
+    decay: float,
     batch_size: int,
+    unlabeled: int,
     target_error: float | None,
 ) -> Advice:
-    labels = curve[-1].labels
-    if labels < LEAST_LABELS:
-        message = f"{labels} labels are too few to tell. Measure at least {LEAST_LABELS} rows."
+    enough = error.labels >= LEAST_LABELS
+    reached = None
+    if enough and target_error is not None:
+        reached = _is_reached(error, audit, target_error)
+    if unlabeled == 0:
+        message = "Every row has a label. Append candidates to go on."
+        return Advice(Verdict.ALL_LABELED, message, None, None, target_error, reached)
+    if not enough:
+        message = (
+            f"{error.labels} labels are too few to tell how good the model is. "
+            f"Ask again when there are {LEAST_LABELS}."
+        )
         return Advice(Verdict.TOO_FEW_LABELS, message, target_error=target_error)
-    share = 1 - (labels / (labels + batch_size)) ** decay(curve)
-    reached = None if target_error is None else error.upper <= target_error
-    verdict = Verdict.LITTLE_GAIN if share < LITTLE_GAIN else Verdict.CONTINUE
-    message = f"Another {batch_size} labels should lower the error by about {share:.0%}."
-    verdict = Verdict.TARGET_REACHED if reached else verdict
-    return Advice(verdict, message, batch_size, share * error.rmse, target_error, reached)
+
+    batch_size = min(batch_size, unlabeled)
+    share = 1 - (1 + batch_size / error.labels) ** -decay
+    sentences = [f"The error is about {error.rmse:.3g} ({error.lower:.3g} to {error.upper:.3g})."]
+    if target_error is not None:
+        sentences.append(_on_target(target_error, reached))
+    sentences.append(f"Another batch of {batch_size} should lower the error by about {share:.1%}.")
+    if reached:
+        verdict = Verdict.TARGET_REACHED
+    elif 1 - 2**-decay < LITTLE_GAIN:
+        verdict = Verdict.LITTLE_GAIN
+        sentences.append(
+            f"Even twice the labels would gain under {LITTLE_GAIN:.0%}: what is left looks like "
+            "noise, or like something that the features do not describe."
+        )
+    else:
+        verdict = Verdict.CONTINUE
+    gain = share * error.rmse
+    return Advice(verdict, " ".join(sentences), batch_size, gain, target_error, reached)
+
+
+def _is_reached(error: ErrorEstimate, audit: ErrorEstimate | None, target: float) -> bool | None:
+    """Yes or no only if an interval says so, and the other one does not say the opposite."""
+    estimates = [error] if audit is None else [error, audit]
+    below = any(each.upper <= target for each in estimates)
+    above = any(each.lower > target for each in estimates)
+    return None if below == above else below
+
+
+def _on_target(target: float, reached: bool | None) -> str:
+    if reached is None:
+        return f"The labels cannot yet tell whether the target of {target:.3g} is reached."
+    return f"The target of {target:.3g} is {'reached' if reached else 'not reached'}."

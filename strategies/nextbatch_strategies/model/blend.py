@@ -1,66 +1,91 @@
-"""The members, weighted by how well they predict labels that they have not seen."""
+"""The members, weighted and calibrated by how they predict labels that they have not seen."""
 
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import stats
-from scipy.optimize import nnls
+from scipy import linalg, special
 
-from nextbatch_strategies.arrays import Floats
-from nextbatch_strategies.model.gaussian_process import GaussianProcess
-from nextbatch_strategies.model.ridge import Ridge
+from nextbatch_strategies.arrays import Floats, Progress, no_progress
+from nextbatch_strategies.model.calibration import Calibration
+from nextbatch_strategies.model.members import Members
 from nextbatch_strategies.model.scaling import Scaling
-from nextbatch_strategies.model.trees import Trees
 
-BLOCK = 4096
+MARGIN = 0.15
+"""How far a member's vote may go past the labels, as a share of their range."""
+CELLS_PER_BLOCK = 2**18
+LARGEST_LABEL = 1e290
+"""Past this, sums and intervals would overflow. Only a program's marker for failure gets here."""
 
 
 @dataclass(frozen=True, eq=False)
 class Blend:
+    """`residuals` are the labels minus their held-out predictions, in the labels' units."""
+
     scaling: Scaling
     centre: float
     spread: float
     bounds: tuple[float, float]
-    trees: Trees
-    process: GaussianProcess
-    ridge: Ridge
+    members: Members
     weights: Floats
+    calibration: Calibration
     residuals: Floats
-    scores: Floats
-    unit: float
 
     @classmethod
     def fit(cls, raw: NDArray[Any], labels: Floats, seed: int) -> Self:
+        """Fit to two labels or more. `raw` may have any scale, and NaN for a blank."""
+        generator = np.random.default_rng(seed)
         scaling = Scaling.fit(raw)
-        rows = scaling.transform(raw)
-        centre, spread = float(labels.mean()), float(labels.std()) or 1.0
-        y = (labels - centre) / spread
-        trees = Trees.fit(rows, y, np.random.default_rng(seed))
-        process, ridge = GaussianProcess.fit(rows, y), Ridge.fit(rows, y)
-        bounds = (y.min() - 0.1 * np.ptp(y), y.max() + 0.1 * np.ptp(y))
-        votes = np.clip([trees.held_out, process.held_out, ridge.held_out], *bounds).T
-        weights = nnls(np.vstack([votes - y[:, None], np.ones(3)]), np.r_[0 * y, 1])[0]
-        weights /= weights.sum()
-        residuals = y - votes @ weights
-        shape = np.sqrt(trees.held_out_variance + (residuals**2).mean() + 1e-18)
-        unit = float(np.sqrt(((residuals / shape) ** 2).mean())) + 1e-9
+        labels = labels.clip(-LARGEST_LABEL, LARGEST_LABEL)
+        varied = labels.min() < labels.max()
+        centre = float(labels.mean() if varied else labels[0])
+        spread = root_mean_square(labels - centre) if varied else abs(centre) or 1.0
+        standard = (labels - centre) / spread
+        margin = MARGIN * np.ptp(standard)
+        bounds = (float(standard.min() - margin), float(standard.max() + margin))
+
+        members = Members.fit(scaling.transform(raw), standard, generator)
+        held_out = members.held_out()
+        misses = standard - held_out.values.clip(*bounds)
+        weights = _weigh(misses, generator)
+        residuals = weights @ misses
+        # Equal labels say nothing of the error, so it is taken to be as large as they are.
+        calibration = Calibration.fit(held_out, residuals if varied else np.ones(len(labels)))
         return cls(
-            scaling, centre, spread, bounds, trees, process, ridge, weights,
-            residuals * spread, residuals / shape / unit, unit,
-        )  # fmt: skip
+            scaling, centre, spread, bounds, members, weights, calibration, residuals * spread
+        )
 
-    def predict(self, raw: NDArray[Any]) -> tuple[Floats, Floats]:
-        mean, std = np.empty((2, len(raw)))
-        for start in range(0, len(raw), BLOCK):
-            block = slice(start, start + BLOCK)
-            rows = self.scaling.transform(raw[block])
-            by_trees, variance = self.trees.predict(rows)
-            votes = [by_trees, self.process.predict(rows)[0], self.ridge.predict(rows)]
-            mean[block] = self.weights @ np.clip(votes, *self.bounds)
-            std[block] = np.sqrt(variance + ((self.residuals / self.spread) ** 2).mean())
-        return self.centre + self.spread * mean, self.spread * self.unit * std
+    def predict(self, raw: NDArray[Any], progress: Progress = no_progress) -> tuple[Floats, Floats]:
+        """The mean and the standard deviation for each row, worked out in blocks."""
+        mean, variance = np.empty((2, len(raw)))
+        widest = max(raw.shape[1], len(self.members.rough.landmarks), 128)
+        size = max(CELLS_PER_BLOCK // widest, 256)
+        for start in range(0, len(raw), size):
+            progress(start / len(raw))
+            block = slice(start, start + size)
+            votes = self.members.vote(self.scaling.transform(raw[block]))
+            mean[block] = self.weights @ votes.values.clip(*self.bounds)
+            # Where most members would go past the bounds, the truth may well lie there.
+            middle = np.median(votes.values, axis=0)
+            overshoot = middle - middle.clip(*self.bounds)
+            variance[block] = self.calibration.variance(votes) + overshoot**2
+        return self.centre + self.spread * mean, self.spread * np.sqrt(variance)
 
-    def reach(self, coverage: float) -> float:
-        return float(stats.t.ppf((1 + coverage) / 2, len(self.scores) - 1))
+
+def root_mean_square(values: Floats) -> float:
+    """Without squaring, so that labels of any magnitude neither overflow nor vanish."""
+    return float(linalg.norm(values) / np.sqrt(len(values)))
+
+
+def _weigh(misses: Floats, generator: np.random.Generator) -> Floats:
+    """The posterior mean of weights that sum to 1, if held-out errors follow a Laplace law.
+
+    Absolute errors keep one bad miss from deciding, and averaging keeps the weights near equal
+    until the labels tell the members apart. It is worked out on draws from the prior.
+    """
+    members, count = misses.shape
+    draws = np.vstack([np.eye(members), generator.dirichlet(np.full(members, 0.7), 1000)])
+    losses = [np.abs(part @ misses).mean(axis=1) for part in np.array_split(draws, 16)]
+    weights: Floats = special.softmax(-count * np.log(np.concatenate(losses) + 1e-12)) @ draws
+    return weights

@@ -1,83 +1,101 @@
-"""A Gaussian process with a Matérn 3/2 kernel and a length for each feature."""
+"""Gaussian process regression: exact for up to `MOST_EXACT` labels, and on landmarks above that.
 
-from dataclasses import dataclass
+Formulas: Rasmussen and Williams, Gaussian Processes for Machine Learning, 5.4.2 and 8.3.1.
+"""
+
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.linalg import lapack
-from scipy.optimize import minimize
+from scipy.linalg import blas
 
-from nextbatch_strategies.arrays import Floats
+from nextbatch_strategies.arrays import Floats, Indices
+from nextbatch_strategies.model.kernel import Kernel, Smoothness, whiten
 
-
-def distances(left: Floats, right: Floats) -> Floats:
-    squared = left @ (-2 * right.T)
-    squared += np.einsum("ij,ij->i", left, left)[:, None]
-    squared += np.einsum("ij,ij->i", right, right)
-    return np.sqrt(np.maximum(squared, 0, out=squared), out=squared)
-
-
-def matern(left: Floats, right: Floats) -> Floats:
-    apart = distances(left, right)
-    return (1 + apart) * np.exp(-apart)
-
-
-def invert(matrix: Floats) -> tuple[Floats, float]:
-    factor, _ = lapack.dpotrf(matrix, lower=True)
-    half, _ = lapack.dpotri(factor, lower=True)
-    return half + np.tril(half, -1).T, 2 * float(np.log(factor.diagonal()).sum())
-
-
-def objective(theta: Floats, rows: Floats, labels: Floats) -> tuple[float, Floats]:
-    count, width = rows.shape
-    noise, shared, own = np.exp(theta[0]), theta[1], theta[2:]
-    scaled = rows * np.exp(shared + own) / np.sqrt(width)
-    apart = distances(scaled, scaled)
-    decay = np.exp(-apart)
-    inverse, log_determinant = invert((1 + apart) * decay + noise * np.eye(count))
-    weights = inverse @ labels
-    fit = labels @ weights + 1e-9
-    slope = inverse - np.outer(weights, weights * (count / fit))
-    pull = slope * decay
-    by_feature = ((pull @ scaled) * scaled).sum(axis=0) - pull.sum(axis=1) @ scaled**2
-    gradient = np.r_[noise * np.trace(slope) / 2, by_feature.sum(), by_feature]
-    offset = theta - np.r_[-3.0, -0.5, np.zeros(width)]
-    precision = np.r_[1 / 9, 1.0, np.ones(width)]
-    value = (count * np.log(fit) + log_determinant + precision @ offset**2) / 2
-    return value, gradient + precision * offset
+MOST_EXACT = 2000
+LANDMARKS = 1000
+MOST_TUNING_ROWS = 300
+FOLDS = 5
 
 
 @dataclass(frozen=True, eq=False)
 class GaussianProcess:
-    scales: Floats
-    noise: float
-    rows: Floats
+    """`held_out` holds the leave-one-out predictions. Variances are relative to the signal's."""
+
+    kernel: Kernel
+    landmarks: Floats
     weights: Floats
-    inverse: Floats
+    whitener: Floats
     held_out: Floats
     held_out_variance: Floats
 
     @classmethod
-    def fit(cls, rows: Floats, labels: Floats) -> Self:
-        width = rows.shape[1]
-        step = -(-len(labels) // 300)
-        theta = minimize(
-            objective,
-            np.r_[-3.0, -0.5, np.zeros(width)],
-            args=(rows[::step], labels[::step]),
-            jac=True,
-            method="L-BFGS-B",
-            bounds=[(-14, 4)] + [(-5, 3)] * (width + 1),
-            options={"maxiter": 30},
-        ).x
-        scales, noise = np.exp(theta[1] + theta[2:]) / np.sqrt(width), float(np.exp(theta[0]))
-        scaled = rows * scales
-        inverse, _ = invert(matern(scaled, scaled) + noise * np.eye(len(labels)))
-        weights = inverse @ labels
-        variance = 1 / inverse.diagonal()
-        return cls(scales, noise, scaled, weights, inverse, labels - weights * variance, variance)
+    def fit(
+        cls, smoothness: Smoothness, rows: Floats, labels: Floats, generator: np.random.Generator
+    ) -> Self:
+        """Tune a kernel without each fold in turn, and use the geometric mean of them all."""
+        order = generator.permutation(len(labels))
+        folds = np.array_split(order, min(FOLDS, len(order)))
+        kernels = []
+        for fold in folds:
+            seen = generator.permutation(np.setdiff1d(order, fold))[:MOST_TUNING_ROWS]
+            kernels.append(Kernel.tune(smoothness, rows[seen], labels[seen]))
+        kernel = Kernel(smoothness, np.mean([each.logs for each in kernels], axis=0))
+        if len(labels) > MOST_EXACT:
+            return cls.on_landmarks(kernel, rows, labels, order[:LANDMARKS])
 
-    def predict(self, rows: Floats) -> tuple[Floats, Floats]:
-        kernel = matern(rows * self.scales, self.rows)
-        explained = np.einsum("ij,ij->i", kernel @ self.inverse, kernel)
-        return kernel @ self.weights, np.maximum(1 - explained, 0) + self.noise
+        process = cls.exact(kernel, rows, labels)
+        if len(labels) > 2 * MOST_TUNING_ROWS:
+            return process
+        # Among few labels, each one bends the kernel its own way, which flatters leave-one-out.
+        for fold, unbent in zip(folds, kernels, strict=True):
+            process.held_out[fold] = cls.exact(unbent, rows, labels).held_out[fold]
+        return process
+
+    @classmethod
+    def exact(cls, kernel: Kernel, rows: Floats, labels: Floats) -> Self:
+        whitener = whiten(kernel.between(rows, rows), kernel.noise)
+        weights = whitener.T @ (whitener @ labels)
+        variance = 1 / np.einsum("ij,ij->j", whitener, whitener)
+        return cls(kernel, rows, weights, whitener, labels - weights * variance, variance)
+
+    @classmethod
+    def on_landmarks(cls, kernel: Kernel, rows: Floats, labels: Floats, chosen: Indices) -> Self:
+        """Ridge regression on the kernel's values at the `chosen` rows, in time linear in `rows`.
+
+        The mean uses every label. The variance is that of a process which has only the landmarks.
+        """
+        process = cls.exact(kernel, rows[chosen], labels[chosen])
+        basis = whiten(kernel.between(rows[chosen], rows[chosen]), 1e-8).T
+        blocks = np.array_split(np.arange(len(rows)), 1 + len(rows) // LANDMARKS)
+        gram, moment = np.zeros_like(basis), np.zeros(len(basis))
+        for block in blocks:
+            coordinates = kernel.between(rows[block], process.landmarks) @ basis
+            gram += coordinates.T @ coordinates
+            moment += coordinates.T @ labels[block]
+        # The part of the signal that the landmarks cannot express acts as further noise.
+        noise = kernel.noise + max(1 - gram.trace() / len(rows), 0)
+        posterior = whiten(gram, noise)
+        root = basis @ posterior.T
+        weights = root @ (posterior @ moment)
+
+        held_out, variance = np.empty((2, len(rows)))
+        for block in blocks:
+            covariance = kernel.between(rows[block], process.landmarks)
+            leverage = np.square(covariance @ root).sum(axis=1)
+            held_out[block] = (covariance @ weights - leverage * labels[block]) / (1 - leverage)
+            variance[block] = process.variance(covariance)
+        variance[chosen] = process.held_out_variance
+        return replace(process, weights=weights, held_out=held_out, held_out_variance=variance)
+
+    def covariance(self, rows: Floats) -> Floats:
+        """The argument of `mean` and `variance`, which is the costly part of the first."""
+        return self.kernel.between(rows, self.landmarks)
+
+    def mean(self, covariance: Floats) -> Floats:
+        return covariance @ self.weights
+
+    def variance(self, covariance: Floats) -> Floats:
+        whitened = blas.dtrmm(1.0, self.whitener, covariance.T, lower=True)
+        explained: Floats = np.einsum("ij,ij->j", whitened, whitened)
+        return np.maximum(1 - explained, 0) + self.kernel.noise
