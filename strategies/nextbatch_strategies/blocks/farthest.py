@@ -2,7 +2,7 @@
 
 A row's distance to its nearest centre only shrinks as centres are added, so the least distance
 found so far is an upper bound. A row is compared with further centres only while that bound could
-still win, and each pair is compared once at most.
+still win, and never again with those that it has met.
 """
 
 import numpy as np
@@ -13,6 +13,9 @@ from nextbatch_strategies.blocks.compiled import compiled
 from nextbatch_strategies.blocks.distances import most_central
 
 _NONE = np.empty(0)
+# The winning score falls from pick to pick. A bound that is pushed well under it while its row is
+# in the cache need not be fetched again soon.
+_MARGIN = 0.8
 _PAIRS_PER_STEP = 2**26  # Bounds the time between two chances to cancel.
 
 
@@ -95,24 +98,28 @@ def _scan(
     best_score: float,
 ) -> tuple[int, float]:
     """The place and score of the best candidate, if it beats `best_score`."""
-    best = 0
+    best, last = 0, len(centres) - 1
     for place in range(len(candidates)):
         weight = weights[place] if len(weights) else 1.0
         bound = bounds[place]
         if bound * weight <= best_score:
             continue
         row, done = candidates[place], compared[place]
-        while done < len(centres) and bound * weight > best_score:
-            centre = centres[done]
-            total = np.float32(0)
+        while done < len(centres) and bound * weight > _MARGIN * best_score:
+            # Four centres share one pass along the row. The last stands in for missing ones.
+            a, b = centres[done], centres[min(done + 1, last)]
+            c, d = centres[min(done + 2, last)], centres[min(done + 3, last)]
+            to_a = to_b = to_c = to_d = np.float32(0)
             for column in range(points.shape[1]):
-                difference = points[row, column] - points[centre, column]
-                total += difference * difference
-            square = float(total)
-            if len(values):
-                square *= (values[row] - values[centre]) ** 2
-            bound = min(bound, square)
-            done += 1
+                cell = points[row, column]
+                to_a += (cell - points[a, column]) ** 2
+                to_b += (cell - points[b, column]) ** 2
+                to_c += (cell - points[c, column]) ** 2
+                to_d += (cell - points[d, column]) ** 2
+            for centre, square in ((a, to_a), (b, to_b), (c, to_c), (d, to_d)):
+                factor = (values[row] - values[centre]) ** 2 if len(values) else 1.0
+                bound = min(bound, square * factor)
+            done = min(done + 4, len(centres))
         bounds[place], compared[place] = bound, done
         if bound * weight > best_score:
             best, best_score = place, bound * weight
