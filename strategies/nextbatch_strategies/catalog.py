@@ -98,6 +98,7 @@ _STRATEGIES = (
         options=(_SCALE,),
         honours_targets=True,
         sample=Sample(10_000),
+        largest_size=10_000,
     ),
     Strategy(
         "cube",
@@ -116,6 +117,7 @@ _STRATEGIES = (
         options=(_SCALE,),
         honours_targets=True,
         sample=Sample(10_000),
+        largest_size=10_000,
     ),
     Strategy(
         "qbc",
@@ -222,6 +224,7 @@ _STRATEGIES = (
         ),
         honours_targets=True,
         sample=Sample(10_000),
+        largest_size=10_000,
     ),
     Strategy(
         "diversity",
@@ -238,6 +241,7 @@ _STRATEGIES = (
         options=(_ALPHA, _SIMILARITY, _MINMAX_SCALE),
         honours_targets=True,
         sample=Sample(10_000),
+        largest_size=10_000,
     ),
     Strategy(
         "uncertainty",

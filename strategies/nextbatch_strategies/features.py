@@ -86,7 +86,8 @@ class Features:
             return points
         units = np.where(varies, self.spread, 0.0)
         widest = units.max() or 1.0
-        return self.standard * (units / widest * np.clip(widest, 1e-9, 1e9)).astype(np.float32)
+        factors: Matrix = (units / widest * np.clip(widest, 1e-9, 1e9)).astype(np.float32)
+        return self.standard * factors
 
 
 def _check_table(raw: NDArray[Any], columns: int | None = None) -> None:

@@ -53,3 +53,15 @@ def greedy(rows, chosen, count, score):
         free = [row for row in range(rows) if row not in chosen]
         chosen.append(max(free, key=lambda row: score(row, chosen)))
     return chosen[-count:]
+
+
+def refined(points, groups, chosen):
+    """Equations 8 to 10 of Jose et al., starting at the row nearest each group's centre."""
+    apart = np.linalg.norm(points[:, None] - points, axis=2)
+    picks = [g[np.linalg.norm(points[g] - points[g].mean(0), axis=1).argmin()] for g in groups]
+    for _ in range(5):
+        for place, group in enumerate(groups):
+            others = [*chosen, *picks[:place], *picks[place + 1 :]]
+            remoteness = apart[np.ix_(group, group)].sum(axis=1) / max(len(group) - 1, 1)
+            picks[place] = group[(apart[np.ix_(group, others)].min(axis=1) - remoteness).argmax()]
+    return picks

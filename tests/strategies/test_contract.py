@@ -7,7 +7,7 @@ from nextbatch_strategies.catalog import CATALOG
 from nextbatch_strategies.errors import ConflictError, InvalidInputError
 from nextbatch_strategies.problem import Focus
 from nextbatch_strategies.selection import choose
-from tests.strategies.pools import first_labels, gaussian, problem_of
+from tests.strategies.pools import first_labels, gaussian, pick, problem_of
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -113,6 +113,10 @@ def test_labels_of_any_magnitude_work(ask):
 class TestEveryEntry:
     raw = gaussian(60)
     labels = first_labels(raw, 15)
+
+    def test_the_same_seed_gives_the_same_rows(self, entry):
+        first, second = (pick(entry.name, self.raw, self.labels, seed=7) for _ in range(2))
+        assert first == second
 
     def test_progress_only_rises_and_ends_at_one(self, entry):
         shares = []

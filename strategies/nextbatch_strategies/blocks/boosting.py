@@ -38,7 +38,8 @@ class BoostedTrees:
         return outputs
 
     def predict(self, points: Matrix) -> Floats:
-        return self.base + self.outputs(points).sum(axis=1, dtype=np.float64)
+        steps: Floats = self.outputs(points).sum(axis=1, dtype=np.float64)
+        return self.base + steps
 
 
 def fit_boosted(

@@ -54,7 +54,7 @@ def apportion(total: int, weights: Floats, taken: Indices, room: Indices) -> Ind
         else:
             high = level
     exact = np.clip(high * weights - taken, 0, room)
-    shares = exact.astype(np.intp)
+    shares: Indices = exact.astype(np.intp)
     shares[np.argsort(shares - exact, kind="stable")[: total - shares.sum()]] += 1
     return shares
 

@@ -56,6 +56,7 @@ def _fly(chances: Floats, variables: Floats, rng: np.random.Generator) -> Floats
 def _holding(directions: Floats, row: int) -> Floats:
     """One direction fewer, none of which moves `row`: a step of Gaussian elimination."""
     pivot = np.abs(directions[:, row]).argmax()
-    reduced = directions - np.outer(directions[:, row] / directions[pivot, row], directions[pivot])
+    multiples = directions[:, row] / directions[pivot, row]
+    reduced: Floats = directions - np.outer(multiples, directions[pivot])
     reduced[pivot] = reduced[-1]
     return reduced[:-1]

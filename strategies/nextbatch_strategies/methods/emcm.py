@@ -35,18 +35,24 @@ class Change:
         return np.sqrt(squared_norms(self.vectors))
 
     def expected(self) -> Floats:
-        size: Floats = sum(np.abs(errors) for errors in self.errors) / len(self.errors)
-        return size * self.lengths
+        sizes = np.zeros(len(self.vectors))
+        for errors in self.errors:
+            sizes += np.abs(errors)
+        return sizes * self.lengths / len(self.errors)
 
     def learn(self, rows: Indices) -> None:
-        """B-EMCM: for each member's labels of `rows` in turn, take the step that fits them."""
+        """B-EMCM: for each member, take a gradient step on its label of each of `rows` in turn.
+
+        The step's rate fits a vector of average length exactly, and is cut short for a longer one.
+        """
         if not len(rows):
             return
         steps = np.zeros((len(self.errors), self.vectors.shape[1]))
-        for row in rows[self.lengths[rows] > 0]:
+        mean_square = self.lengths @ self.lengths / len(self.lengths) or 1.0
+        for row in rows:
             vector = self.vectors[row]
             error = self.errors[:, row] - steps @ vector
-            steps += np.outer(error / self.lengths[row] ** 2, vector)
+            steps += np.outer(error / max(self.lengths[row] ** 2, mean_square), vector)
         self.errors[:] -= (self.vectors @ steps.T.astype(np.float32)).T
 
 

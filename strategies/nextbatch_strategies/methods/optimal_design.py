@@ -29,7 +29,7 @@ def select(
     points: Points = problem.features.standard
     if points.shape[1] > len(points):
         # Only inner products matter, and these fewer columns have the same ones.
-        points = np.linalg.qr(points.T.astype(np.float64), mode="r").T
+        points = np.linalg.qr(points.T.astype(np.float64)).R.T
     candidates = problem.candidates
 
     precision = _PRIOR_PRECISION * np.eye(1 + points.shape[1])

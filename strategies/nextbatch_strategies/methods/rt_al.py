@@ -29,6 +29,7 @@ def select(
 ) -> Batch:
     standard = problem.features.standard
     tree = fit_tree(standard[problem.labeled], problem.standard_labels, rng, _LABELS_PER_LEAF)
+    progress(0.0)
     shares = leaf_shares(problem, leaves_of(tree, standard))
     if leaf == "random":
         return Batch(random_rows(shares, rng))

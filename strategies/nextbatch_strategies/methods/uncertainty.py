@@ -43,7 +43,7 @@ def select(
         )
     explained = np.einsum("ij,ij->j", factor[: len(known)], factor[: len(known)])
 
-    picks = []
+    picks: list[int] = []
     for rank in range(len(known), len(factor)):
         progress(0.3 + 0.7 * len(picks) / problem.count)
         picks.append(pick := int(explained.argmin()))
