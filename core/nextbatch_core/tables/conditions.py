@@ -37,6 +37,8 @@ _ORDERS: dict[Operator, Callable[[Any, Any], Mask]] = {
     Operator.AT_LEAST: operator.ge,
 }
 _SPELLING = re.compile(
+    # The = of a formula in a list, as in "solvent in water, C=O", is no operator.
+    r"""(?![^<>=!]*\sin\s[^<>=!]*[^\s<>=!]=[^=])"""
     r"""("[^"]+"|'[^']+'|[^<>=!]+?)\s*(==|!=|<=|>=|<|>|=)(.+)"""
     r"""|("[^"]+"|'[^']+'|.+?)\s+(not in|in)\s(.+)""",
     re.S,

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from nextbatch_core.tables.cells import Array, Cells, as_text, cell_too_long, mask_of
+from nextbatch_core.tables.cells import BLOCK_CELLS, Array, Cells, as_text, cell_too_long, mask_of
 from nextbatch_core.tables.dates import parse_dates
 from nextbatch_core.tables.guard import unguard
 from nextbatch_core.tables.limits import (
@@ -19,10 +19,12 @@ from nextbatch_core.tables.limits import (
     check_shape,
 )
 from nextbatch_core.tables.names import quoted
-from nextbatch_core.tables.numbers import Notation, find_decimal
+from nextbatch_core.tables.numbers import Notation, find_decimal, find_doubtful
 from nextbatch_core.tables.records import Column, Layout, Role, Table
 from nextbatch_strategies.arrays import Floats, Indices, Mask
 from nextbatch_strategies.errors import InvalidInputError
+
+_COLUMNS_AT_ONCE = 32
 
 
 def find_notation(cells: Cells, layout: Layout, numeric: Collection[str]) -> Notation:
@@ -31,7 +33,13 @@ def find_notation(cells: Cells, layout: Layout, numeric: Collection[str]) -> Not
         return Notation(layout.decimal, stated=True)
     columns = cells.first.columns
     deciding = [array for name, array in zip(cells.names, columns, strict=True) if name in numeric]
-    return Notation(find_decimal(deciding) or find_decimal(columns) or ".")
+    decimal = find_decimal(deciding) or find_decimal(columns)
+    if decimal is None and cells.layout.separator == ";" and (cell := find_doubtful(columns)):
+        cells.warnings.append(
+            f"The point in numbers such as {cell} was read as a decimal point. "
+            "If it marks thousands, set decimal=','."
+        )
+    return Notation(decimal or ".")
 
 
 class Contents:
@@ -55,7 +63,7 @@ class Contents:
         self._fix = fix
         self._faults: list[tuple[int, str]] = []
         self._streamed = {name: place for place, name in enumerate(streamed)}
-        self._blocks: list[Floats] = []
+        self._numbers = np.empty((0, len(streamed)))
         places = {name: place for place, name in enumerate(cells.names)}
         parts: dict[str, list[Array]] = {name: [] for name in kept}
         positions, rows, size = [], 0, 0
@@ -63,10 +71,10 @@ class Contents:
             rows += len(block)
             check_shape(rows, len(cells.names))
             positions.append(block.positions)
-            numbers = np.empty((len(streamed), len(block)))
-            for place, name in enumerate(streamed):
-                numbers[place] = self._parse(name, block.columns[places[name]], block.positions)
-            self._blocks.append(numbers)
+            arrays = [block.columns[places[name]] for name in streamed]
+            # The system grows a large array without copying it. No view of this one is alive.
+            self._numbers.resize((rows, len(streamed)), refcheck=False)
+            self._numbers[-len(block) :] = self._parse_block(streamed, arrays, block.positions).T
             for name in kept:
                 parts[name].append(self._text(name, block.columns[places[name]], block.positions))
                 size += parts[name][-1].nbytes
@@ -75,7 +83,7 @@ class Contents:
                 self.check()
         self._positions = np.concatenate(positions)
         self.texts = {name: pa.concat_arrays(parts.pop(name)) for name in kept}
-        if cells.layout.separator:
+        if cells.layout.separator or cells.layout.sheet:
             self.texts = {name: _unguarded(text) for name, text in self.texts.items()}
 
     def __len__(self) -> int:
@@ -86,7 +94,7 @@ class Contents:
 
     def numbers(self, name: str) -> Floats:
         if name in self._streamed:
-            return np.concatenate([block[self._streamed[name]] for block in self._blocks])
+            return self._numbers[:, self._streamed[name]].copy()
         return self._parse(name, self.texts[name], self._positions)
 
     def refuse(self, name: str, cells: Array, bad: Mask, fault: str) -> None:
@@ -103,7 +111,10 @@ class Contents:
     def table(
         self, columns: Sequence[Column], sources: Sequence[str | None], day_first: bool | None
     ) -> Table:
-        """`columns` from their `sources`, blank for None. This uses up the streamed numbers."""
+        """`columns` from their `sources`, blank for None. Call it once, and last.
+
+        The streamed columns must all be among them, in the same order.
+        """
         pairs = list(zip(columns, sources, strict=True))
         numbers = self._matrix([source for column, source in pairs if column.role.is_numeric])
         numeric = [column for column in columns if column.role.is_numeric]
@@ -119,15 +130,17 @@ class Contents:
         return Table(counted, numbers, texts)
 
     def _matrix(self, sources: Sequence[str | None]) -> Floats:
-        numbers = np.empty((len(self), len(sources)))
+        """The streamed numbers, widened where they lie to make room for the other columns."""
+        numbers, width = self._numbers, len(self._streamed)
         places = {source: place for place, source in enumerate(sources)}
         streamed = [places[name] for name in self._streamed]
-        end = len(self)
-        # Each block is freed as its pages of the matrix are first touched.
-        while self._blocks:
-            block = self._blocks.pop().T
-            numbers[end - len(block) : end, streamed] = block
-            end -= len(block)
+        if len(sources) > width:
+            numbers.resize((len(self), len(sources)), refcheck=False)
+            narrow = numbers.reshape(-1)[: len(self) * width].reshape(len(self), width)
+            # Rows only move towards the end, so those that have yet to move are not overwritten.
+            step = BLOCK_CELLS // len(sources)
+            for start in reversed(range(0, len(self), step)):
+                numbers[start : start + step, streamed] = narrow[start : start + step].copy()
         for place, source in enumerate(sources):
             if source not in self._streamed:
                 numbers[:, place] = np.nan if source is None else self.numbers(source)
@@ -147,6 +160,20 @@ class Contents:
         coded = text.dictionary_encode()
         levels = [unicodedata.normalize("NFC", level) for level in coded.dictionary.to_pylist()]
         return list(np.array(levels, dtype=object)[coded.indices.to_numpy()])
+
+    def _parse_block(
+        self, names: Sequence[str], arrays: Sequence[Array], positions: Indices
+    ) -> Floats:
+        """A row of numbers for each column."""
+        numbers = np.empty((len(names), len(positions)))
+        for start in range(0, len(names), _COLUMNS_AT_ONCE):
+            group = slice(start, start + _COLUMNS_AT_ONCE)
+            if (plain := self.notation.parse_plain(arrays[group])) is not None:
+                numbers[group] = plain.reshape(-1, len(positions))
+            else:
+                pairs = zip(names[group], arrays[group], strict=True)
+                numbers[group] = [self._parse(name, array, positions) for name, array in pairs]
+        return numbers
 
     def _parse(self, name: str, array: Array, positions: Indices) -> Floats:
         values, bad = self.notation.parse(array)

@@ -21,7 +21,9 @@ from nextbatch_core.tables.limits import MAX_CELL_LENGTH, MAX_LINE_LENGTH, check
 from nextbatch_core.tables.records import Layout
 from nextbatch_strategies.errors import InvalidInputError
 
-BLOCK_LENGTH = 2**23
+BLOCK_LENGTH = 2**21
+# Each column of each block has a fixed cost, so a wide table needs longer blocks.
+_LENGTH_PER_COLUMN = 2**13
 _HEAD_LENGTH = 2**20
 _SPACES = " "
 _SEPARATORS = "\t;|,"
@@ -33,8 +35,6 @@ _SEVERAL_NUMBERS = re.compile(r"[-+.\deE]*\d\.?(?: +[-+.\deE]*\d\.?)+")
 
 def read_delimited(stream: TextIO, layout: Layout, expected: Collection[str]) -> Cells:
     head = _lines(_read(stream, _HEAD_LENGTH))[:HEAD_ROWS]
-    if head and "\0" in head[0].rstrip("\0\n").lstrip("\0")[:4]:
-        raise not_a_table()
     separator = _stated_separator(layout)
     if head and (hint := _EXCEL_HINT.fullmatch(head[0])):
         separator, head[0] = separator or hint[1], "\n"
@@ -44,14 +44,6 @@ def read_delimited(stream: TextIO, layout: Layout, expected: Collection[str]) ->
     for _ in range(header.start - 1):
         stream.readline()
     return header.cells(_blocks(stream, separator, header), replace(layout, separator=separator))
-
-
-def not_a_table() -> InvalidInputError:
-    return InvalidInputError(
-        "unknown_format",
-        "The file is not a table that nextbatch can read. Send delimited text in UTF-8, UTF-16 or "
-        "Windows-1252, an Excel workbook, Parquet, .npy or JSON.",
-    )
 
 
 def _stated_separator(layout: Layout) -> str | None:
@@ -115,7 +107,8 @@ def _split(head: Sequence[str], separator: str) -> list[Line]:
 
 def _blocks(stream: TextIO, separator: str, header: Header) -> Iterator[Block]:
     number = header.start
-    while text := _read(stream, BLOCK_LENGTH):
+    length = max(BLOCK_LENGTH, min(_LENGTH_PER_COLUMN * len(header.names), 32 * BLOCK_LENGTH))
+    while text := _read(stream, length):
         if separator == _SPACES:
             text = "".join(map(_squeeze, _lines(text)))
         block = _parse_quickly(text, separator, len(header.names), number)

@@ -14,7 +14,7 @@ from typing import BinaryIO, cast
 import charset_normalizer
 
 from nextbatch_core.tables.cells import Cells, unreadable
-from nextbatch_core.tables.delimited import not_a_table, read_delimited
+from nextbatch_core.tables.delimited import read_delimited
 from nextbatch_core.tables.limits import MAX_UPLOAD_BYTES, check_limit
 from nextbatch_core.tables.records import Layout
 from nextbatch_core.tables.typed import read_json, read_npy, read_parquet
@@ -24,7 +24,9 @@ from nextbatch_strategies.errors import InvalidInputError
 _CHUNK = 2**20
 _ENCODINGS = {"utf_8": "utf_8_sig", "utf_16": "utf_16", "cp1252": "cp1252"}
 _JSON = re.compile(r'\s*(\[\s*[\[{\]]|\{\s*["}])')
-_NOT_A_TABLE = re.compile(r"(?i:\s*<(!doctype|html|\?xml))|%PDF|.{0,63}[\x01-\x08]|.?\0.\0", re.S)
+_NOT_A_TABLE = re.compile(
+    r"(?i:\s*<(!doctype|html|\?xml))|%PDF|.{0,63}[\x01-\x08\x1a]|.?\0.\0", re.S
+)
 
 
 @contextmanager
@@ -50,11 +52,19 @@ def open_cells(source: BinaryIO, layout: Layout, expected: Collection[str]) -> I
                 start = stream.read(4096)
                 stream.seek(0)
                 if _NOT_A_TABLE.match(start):
-                    raise not_a_table()
+                    raise _not_a_table()
                 if _JSON.match(start):
                     yield read_json(stream.read().encode())
                 else:
                     yield read_delimited(stream, layout, expected)
+
+
+def _not_a_table() -> InvalidInputError:
+    return InvalidInputError(
+        "unknown_format",
+        "The file is not a table that nextbatch can read. Send delimited text in UTF-8, UTF-16 or "
+        "Windows-1252, an Excel workbook, Parquet, .npy or JSON.",
+    )
 
 
 def _signature(source: BinaryIO) -> bytes:
@@ -86,7 +96,7 @@ def _as_text(source: BinaryIO) -> Iterator[io.TextIOWrapper]:
     possible = {name for match in found for name in match.could_be_from_charset}
     encoding = next((codec for name, codec in _ENCODINGS.items() if name in possible), None)
     if encoding is None:
-        raise not_a_table()
+        raise _not_a_table()
     source.seek(0)
     stream = io.TextIOWrapper(source, encoding)
     try:

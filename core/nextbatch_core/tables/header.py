@@ -13,7 +13,7 @@ from nextbatch_core.tables.cells import Block, Cells, as_text, mask_of, no_rows
 from nextbatch_core.tables.guard import unguard
 from nextbatch_core.tables.limits import check_shape
 from nextbatch_core.tables.names import fold, quoted
-from nextbatch_core.tables.numbers import ANY_NUMBER, MISSING
+from nextbatch_core.tables.numbers import ANY_NUMBER, MISSING, QUANTITY
 from nextbatch_core.tables.records import Layout
 from nextbatch_core.tables.roles import is_id_name
 from nextbatch_strategies.errors import InvalidInputError
@@ -21,6 +21,7 @@ from nextbatch_strategies.errors import InvalidInputError
 HEAD_ROWS = 1000
 
 _NUMBER = re.compile(rf"[<>~≤≥\u2212]?\s*(?:{ANY_NUMBER}|[+-]?[Ii]nf)")
+_QUANTITY = re.compile(QUANTITY)
 _UNIT = re.compile(
     r"[(\[].*[)\]]|.{0,4}[°%].{0,4}|units?|deg ?[CF]?|rpm|pp[mb]|a\.u\.|min|sec|h|K|C"
     r"|[nuµμmckMG]?(?:m|g|s|[lL]|M|mol|Pa|bar|J|e?V|A|W|N|Hz)[23²³]?(?:[/·*].{1,10})?"
@@ -82,6 +83,8 @@ def find_header(head: Sequence[Line], stated: int | None, expected: Collection[s
     else:
         first, start = header, header.last + 1
         names = [unguard(name) for name in _uncommented(header.cells, body.width)]
+        # A program that opens UTF-8 as Windows-1252 saves the byte order mark as these letters.
+        names[0] = names[0].removeprefix("ï»¿")
         below = next((line for line in lines if line.number >= start), None)
         if below and body.is_units(below):
             start = below.last + 1
@@ -117,7 +120,8 @@ class _Body:
         self._lines = lines
         self._expected = set(map(fold, expected))
         self.width = usual_width([line.cells for line in lines])
-        later = [line for line in lines[len(lines) // 2 :] if len(line.cells) == self.width][-20:]
+        later = [line for line in lines[len(lines) // 2 :] if len(line.cells) == self.width]
+        later = later[-max(3, min(20, 10_000 // self.width)) :]
         self._filled = min(line.filled for line in later)
         self._numeric = [
             place
@@ -147,8 +151,10 @@ class _Body:
 
     def is_units(self, line: Line) -> bool:
         units = [cell for cell in self._numeric_cells(line) if cell.lower() not in MISSING]
+        if not units:
+            return set(line.cells) <= {"", "-", "--"}
         known = sum(bool(_UNIT.fullmatch(unit)) for unit in units)
-        return bool(units) and all(map(_is_word, units)) and 2 * known >= len(units)
+        return not any(map(_QUANTITY.fullmatch, units)) and 2 * known >= len(units)
 
     def _numeric_cells(self, line: Line) -> list[str]:
         return [line.cells[place] for place in self._numeric if place < len(line.cells)]
@@ -158,7 +164,7 @@ class _Body:
         return (
             len(line.cells) >= self.width
             and not (line.cells[0].startswith("#") and 0 in self._numeric and _is_word(cells[0]))
-            and 2 * line.filled > self._filled
+            and (2 * line.filled > self._filled or not any(map(_is_word, line.cells)))
             and sum(map(_is_number, cells)) > sum(map(_is_word, cells))
         )
 

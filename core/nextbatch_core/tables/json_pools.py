@@ -104,7 +104,7 @@ def _refusing(text: bytes | msgspec.Raw, what: str) -> Iterator[None]:
         ) from error
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         place = re.search(r"\(byte (\d+)\)", str(error))
-        if place and memoryview(text)[int(place[1]) :][:3] in (b"NaN", b"Inf"):
+        if place and bytes(memoryview(text)[int(place[1]) :][:3]) in (b"NaN", b"Inf"):
             raise InvalidInputError(
                 "not_finite",
                 f"The JSON has NaN or Infinity at byte {place[1]}. Write null for a blank.",

@@ -1,6 +1,6 @@
 """Numbers as people write them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,7 +35,8 @@ def _grouped(decimal: str) -> str:
 ANY_NUMBER = "|".join(form(mark) for form in (_plain, _grouped) for mark in ".,")
 """A number with either decimal mark."""
 
-QUANTITY = rf"[<>=~≤≥≈$€£(]*\s*(?:{ANY_NUMBER})(?:\s*[%°)-]\S*|\s+\S{{1,8}})?|(?i:[+-]?inf\w*)"
+_SUFFIX = r"\s*[%°]\S*|[)-]|\s+\S{1,8}|[nuµμmck]?[glLmMs]|K|min"
+QUANTITY = rf"[<>=~≤≥≈$€£(]*\s*(?:{ANY_NUMBER})(?:{_SUFFIX})?|[+-]?(?i:inf|infinity)"
 """A number, or what is nearly one: `<0.5`, `12 mg`, `5%`, `(3.1)`, `inf`."""
 
 
@@ -48,13 +49,21 @@ class Notation:
 
     def parse(self, array: Array) -> tuple[Floats, Mask]:
         """The values, with NaN for blanks and faults, and which cells are faults."""
-        values = _cast(array) if is_typed_number(array) or self._is_native(array) else None
+        values = self._cast_plain(array)
         if values is None:
             return self._parse_text(as_text(array))
         return values, np.abs(values) > MAX_MAGNITUDE
 
-    def _is_native(self, array: Array) -> bool:
-        return self.decimal == "." and array.type in (pa.string(), pa.large_string())
+    def parse_plain(self, arrays: Sequence[Array]) -> Floats | None:
+        """Many columns in one call, one after another, if no cell needs a closer look."""
+        if len({array.type for array in arrays}) != 1:
+            return None
+        values = self._cast_plain(pa.concat_arrays(arrays))
+        return None if values is None or (np.abs(values) > MAX_MAGNITUDE).any() else values
+
+    def _cast_plain(self, array: Array) -> Floats | None:
+        is_plain = is_typed_number(array) or (self.decimal == "." and _is_text(array))
+        return _cast(array) if is_plain else None
 
     def _parse_text(self, text: Array) -> tuple[Floats, Mask]:
         missing = is_missing(text)
@@ -84,20 +93,35 @@ def is_missing(text: Array) -> Mask:
     return mask_of(pc.is_in(pc.ascii_lower(text), _MISSING))
 
 
+def is_number(text: Array) -> Mask:
+    return matches(_normalise(text), ANY_NUMBER)
+
+
 def is_quantity(text: Array) -> Mask:
     return matches(_normalise(text), QUANTITY)
 
 
 def find_decimal(columns: Iterable[Array]) -> str | None:
     """The decimal mark of most of the cells that can be read in only one way."""
-    texts = [column.cast(pa.large_string()) for column in columns if _is_text(column)]
-    text = pa.chunked_array(texts, pa.large_string()).combine_chunks()
+    text = _all_text(columns)
     if not pc.any(pc.match_substring(text, ",")).as_py():
         return None
     text = _normalise(as_text(text.filter(pc.match_substring_regex(text, "[.,]"))[:100_000]))
     point, comma = (matches(text, f"{_plain(mark)}|{_grouped(mark)}") for mark in ".,")
     lead = int((comma & ~point).sum()) - int((point & ~comma).sum())
     return None if lead == 0 else "," if lead > 0 else "."
+
+
+def find_doubtful(columns: Iterable[Array]) -> str | None:
+    """A cell such as 1.234, if no number shows that the point is a decimal point."""
+    text = as_text(_all_text(columns))
+    numbers = text.filter(matches(text, r"[+-]?[0-9]*\.[0-9]+"))
+    return numbers[0].as_py() if len(numbers) and matches(numbers, _TWO_READINGS).all() else None
+
+
+def _all_text(columns: Iterable[Array]) -> Array:
+    texts = [column.cast(pa.large_string()) for column in columns if _is_text(column)]
+    return pa.chunked_array(texts, pa.large_string()).combine_chunks()
 
 
 def _is_text(array: Array) -> bool:

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from nextbatch_core.tables.cells import Array, Cells, is_typed_number
+from nextbatch_core.tables.cells import Array, Cells
 from nextbatch_core.tables.contents import Contents, find_notation
 from nextbatch_core.tables.formats import open_cells
 from nextbatch_core.tables.names import DEFAULT_TARGET, fold, listed, own_name, pair_names, quoted
@@ -21,6 +21,7 @@ from nextbatch_core.tables.roles import (
     find_id,
     find_role,
     is_unnamed,
+    leading_column,
     named_options,
     needs_text,
     stated_columns,
@@ -62,8 +63,9 @@ def _pool(cells: Cells, layout: Layout, roles: Roles) -> Reading:
     decided |= stated_columns(roles, cells.names)
     as_text = {name for name, column in decided.items() if not column.role.is_numeric}
     notation = find_notation(cells, layout, set(cells.names) - as_text)
-    for place, (name, sample) in enumerate(zip(cells.names, cells.first.columns, strict=True)):
-        if name not in decided and (column := _evident_role(name, place, sample, notation)):
+    leading = leading_column(cells.names)
+    for name, sample in zip(cells.names, cells.first.columns, strict=True):
+        if name not in decided and (column := _evident_role(name, leading, sample, notation)):
             decided[name] = column
     streamed = {name for name, column in decided.items() if column.role.is_numeric}
     contents = Contents(
@@ -74,9 +76,9 @@ def _pool(cells: Cells, layout: Layout, roles: Roles) -> Reading:
         _POOL_FIX,
     )
     texts = {name: text for name, text in contents.texts.items() if name not in decided}
-    if roles.id_column is None and (column := find_id(texts, cells.names[0], notation)):
+    if roles.id_column is None and (column := find_id(texts, leading, notation)):
         decided[column.name] = column
-    found = [decided.get(name) or find_role(name, texts[name], notation) for name in cells.names]
+    found = [decided.get(name) or find_role(name, texts[name]) for name in cells.names]
     found = [column for column in found if not (column.reason == EMPTY and is_unnamed(column.name))]
     columns, notices = _with_target(found)
     present = set(cells.names)
@@ -88,17 +90,16 @@ def _pool(cells: Cells, layout: Layout, roles: Roles) -> Reading:
     return Reading(table, _layout_used(cells, notation), warnings)
 
 
-def _evident_role(name: str, place: int, sample: Array, notation: Notation) -> Column | None:
+def _evident_role(name: str, leading: str, sample: Array, notation: Notation) -> Column | None:
     """The role of a column whose first block settles it."""
-    if needs_text(name, place, sample):
+    if needs_text(name, leading, sample):
         return None
     if pa.types.is_dictionary(sample.type):
         return Column(name, Role.CATEGORY, "stored as categories")
-    if is_typed_number(sample) or not notation.parse(sample[:16])[1].any():
-        values, bad = notation.parse(sample)
-        if not bad.any() and not np.isnan(values).all():
-            return Column(name, Role.NUMBER, "holds numbers")
-    return None
+    values, bad = notation.parse(sample)
+    if bad.any() or np.isnan(values).all():
+        return None
+    return Column(name, Role.NUMBER, "holds numbers")
 
 
 def _with_target(columns: list[Column]) -> tuple[list[Column], list[str]]:

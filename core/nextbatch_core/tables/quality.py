@@ -1,5 +1,6 @@
 """Warnings about what in a table will spoil a selection."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -11,6 +12,7 @@ from nextbatch_core.tables.records import Role, Table
 from nextbatch_strategies.arrays import Indices
 
 _LEAST_ROWS = 10
+_NUMBERED_TARGET = re.compile(r"[yY]_?\d+")
 _ADVICE = {
     roles.FREE_TEXT: "Ignored as free text, since most rows differ: {}. "
     "To use such a column, name it in category or id_column.",
@@ -25,6 +27,13 @@ def find_warnings(table: Table) -> Iterator[str]:
     for reason, advice in _ADVICE.items():
         if names := [column.name for column in table.columns if column.reason == reason]:
             yield advice.format(listed(names))
+    if any(map(_NUMBERED_TARGET.fullmatch, table.names(Role.TARGET))) and (
+        others := list(filter(_NUMBERED_TARGET.fullmatch, table.names(Role.NUMBER)))
+    ):
+        yield (
+            f"Used as a feature, but named like a target: {listed(others)}. "
+            "If it is a result too, name it in target or ignore."
+        )
     yield from blank_warnings(table)
     yield from _number_warnings(table)
     yield from _category_warnings(table)

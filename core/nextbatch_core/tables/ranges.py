@@ -95,9 +95,9 @@ class Range:
         values = (np.geomspace if self.log and not is_every_integer else np.linspace)(
             low, high, count
         )
-        # Rounding gives 0.3, which a condition can name, in place of 0.30000000000000004.
         if self.integer:
-            return np.unique(values.round()) + 0.0
+            return np.array(sorted(set(map(round, values.tolist()))), dtype=np.float64)
+        # Rounding gives 0.3, which a condition can name, in place of 0.30000000000000004.
         if self.log:
             return np.array([float(f"{value:.13g}") for value in values]).clip(low, high)
         digits = 13 - math.ceil(math.log10(high - low))

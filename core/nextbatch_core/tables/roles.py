@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 
 import pyarrow.compute as pc
 
-from nextbatch_core.tables.cells import Array, matches
+from nextbatch_core.tables.cells import Array, as_text, matches
 from nextbatch_core.tables.dates import is_date
 from nextbatch_core.tables.names import OWN_PREFIX, Names, fold
-from nextbatch_core.tables.numbers import Notation, is_missing, is_quantity
+from nextbatch_core.tables.numbers import Notation, is_missing, is_number, is_quantity
 from nextbatch_core.tables.records import Column, Role, Roles
 from nextbatch_strategies.arrays import Mask
 from nextbatch_strategies.errors import InvalidInputError
@@ -19,6 +19,7 @@ EMPTY = "has no values"
 SOME_NUMBERS = "text, though some looks like numbers"
 
 _MANY_VALUES = 20
+_CODE = r"0\d\d+"
 _STATES = "available|pending|labeled|failed|excluded"
 _ID_NAME = re.compile(
     r"(?i:(.*[ _.-])?(id|uuid|identifier)|id[ _.-].*|(.*[ _.-])?name|entry|sample|run|code|key"
@@ -36,11 +37,16 @@ def is_unnamed(name: str) -> bool:
     return bool(_UNNAMED.fullmatch(name))
 
 
-def needs_text(name: str, place: int, sample: Array) -> bool:
+def leading_column(names: Sequence[str]) -> str:
+    """The first column, past any that a program put in front to number the rows."""
+    return next((name for name in names if not _is_counter_name(name)), names[0])
+
+
+def needs_text(name: str, leading: str, sample: Array) -> bool:
     """Whether a column of numerals may yet be an id or a row number, and so must keep its text."""
-    if is_id_name(name) or is_unnamed(name) or _COUNTER_NAME.fullmatch(name):
+    if is_id_name(name) or _is_counter_name(name):
         return True
-    return place == 0 and sample.type == "string"
+    return name == leading and bool(matches(as_text(sample[:100]), _CODE).any())
 
 
 def named_options(roles: Roles) -> list[tuple[str, Role, str]]:
@@ -76,23 +82,23 @@ def stated_columns(roles: Roles, names: Sequence[str]) -> dict[str, Column]:
     return stated
 
 
-def find_id(texts: Mapping[str, Array], first: str, notation: Notation) -> Column | None:
+def find_id(texts: Mapping[str, Array], leading: str, notation: Notation) -> Column | None:
     """The best of the columns that could name the rows."""
     # A column called id is meant as one, so a repeat in it is a fault to report.
     for name, text in texts.items():
-        if fold(name) == "id" and not is_missing(text).all():
+        if fold(name) == "id" and not is_missing(text).all() and not _is_measured(text, notation):
             return Column(name, Role.ID, "its name")
     found = []
     for name, text in texts.items():
-        if not _is_distinct(text):
+        if not (is_id_name(name) or is_unnamed(name) or name == leading) or not _is_distinct(text):
             continue
         digits = matches(text, r"\d+")
         is_text = not _is_mostly(is_quantity(text) | is_date(text))
-        if is_id_name(name) and (digits.all() or notation.parse(text)[1].any() or is_text):
+        if is_id_name(name) and not _is_measured(text, notation):
             found.append((0, name, "its name, and every row differs"))
-        elif name == first and digits.all() and matches(text, r"0\d\d+").any():
+        elif name == leading and digits.all() and matches(text, _CODE).any():
             found.append((1, name, "codes with leading zeros, and every row differs"))
-        elif is_text and (is_unnamed(name) or (name == first and len(text) >= _MANY_VALUES)):
+        elif is_text and (is_unnamed(name) or (name == leading and len(text) >= _MANY_VALUES)):
             found.append((1, name, "text, and every row differs"))
     if not found:
         return None
@@ -100,7 +106,7 @@ def find_id(texts: Mapping[str, Array], first: str, notation: Notation) -> Colum
     return Column(name, Role.ID, reason)
 
 
-def find_role(name: str, text: Array, notation: Notation) -> Column:
+def find_role(name: str, text: Array) -> Column:
     """The role of a column that is not the id."""
     filled = text.filter(~is_missing(text))
     if not len(filled):
@@ -109,16 +115,13 @@ def find_role(name: str, text: Array, notation: Notation) -> Column:
         return Column(name, Role.IGNORED, reason)
     distinct = filled.unique()
     quantities = is_quantity(filled)
-    # A few bad cells must not turn a column of numbers into categories: they are refused instead.
-    numbers = ~notation.parse(filled)[1] if quantities.any() else quantities
-    with_marks = matches(filled, r"[+-]?[\d.,]*\d[.,]\d{3}")
-    if _is_mostly(numbers | (quantities & with_marks)) or (
-        numbers.any() and _is_mostly(quantities)
-    ):
+    is_varied = len(distinct) >= _MANY_VALUES
+    # Bad cells must not turn a column of numbers into categories: they are refused instead.
+    if _is_mostly(quantities) and (is_varied or is_number(filled).any()):
         return Column(name, Role.NUMBER, "holds numbers")
     if _is_mostly(is_date(filled)):
         return Column(name, Role.DATE, "holds dates")
-    if len(distinct) >= _MANY_VALUES and 2 * len(distinct) > len(filled):
+    if is_varied and 2 * len(distinct) > len(filled):
         return Column(name, Role.IGNORED, FREE_TEXT)
     if quantities.any():
         return Column(name, Role.CATEGORY, SOME_NUMBERS)
@@ -126,7 +129,7 @@ def find_role(name: str, text: Array, notation: Notation) -> Column:
 
 
 def _bookkeeping(name: str, text: Array) -> str | None:
-    numbered = is_unnamed(name) or is_id_name(name) or _COUNTER_NAME.fullmatch(name)
+    numbered = is_id_name(name) or _is_counter_name(name)
     if numbered and matches(text, r"\d+").all() and _is_distinct(text):
         return "numbers the rows"
     if is_unnamed(name):
@@ -134,6 +137,16 @@ def _bookkeeping(name: str, text: Array) -> str | None:
     if fold(name).replace(OWN_PREFIX, "") == "state" and matches(text, _STATES).all():
         return "the states of an exported pool"
     return None
+
+
+def _is_counter_name(name: str) -> bool:
+    return is_unnamed(name) or bool(_COUNTER_NAME.fullmatch(name))
+
+
+def _is_measured(text: Array, notation: Notation) -> bool:
+    """An inner diameter is ID too, and a drain current Id, but they have fractions."""
+    values, bad = notation.parse(text)
+    return not bad.any() and bool((values % 1 > 0).any())
 
 
 def _is_distinct(text: Array) -> bool:

@@ -1,10 +1,12 @@
 """Excel and OpenDocument workbooks."""
 
-import zipfile
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
+import zlib
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import BinaryIO
+from xml.etree.ElementTree import ParseError
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 from python_calamine import (
@@ -16,6 +18,7 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
+from nextbatch_core.errors import TooLargeError
 from nextbatch_core.tables.cells import (
     BLOCK_CELLS,
     Block,
@@ -26,72 +29,125 @@ from nextbatch_core.tables.cells import (
     unreadable,
 )
 from nextbatch_core.tables.header import HEAD_ROWS, Line, find_header
-from nextbatch_core.tables.limits import MAX_WORKBOOK_BYTES, MAX_WORKBOOK_CELLS, check_limit
+from nextbatch_core.tables.limits import MAX_WORKBOOK_BYTES, check_limit
 from nextbatch_core.tables.names import fold, listed
 from nextbatch_core.tables.records import Layout
+from nextbatch_core.tables.worksheets import check_worksheet_size, find_worksheets, scan_worksheet
 from nextbatch_strategies.errors import InvalidInputError, suggest
 
-_FIX = "Save it as CSV or Parquet."
+_DAMAGE = (CalamineError, BadZipFile, zlib.error, ParseError, KeyError, EOFError, RuntimeError)
+
+
+@dataclass(frozen=True)
+class _Sheet:
+    cells: CalamineSheet
+    errors: Mapping[int, Mapping[int, str]]
+
+    def rows(self) -> Iterator[Sequence[object]]:
+        """From line 1, and from the first column that is filled."""
+        if self.cells.start is None:
+            return
+        for line, row in enumerate(self.cells.iter_rows(), start=1):
+            for column, error in self.errors.get(line, {}).items():
+                row[column - self.cells.start[1]] = error
+            yield row
+
+    def head(self) -> list[Line]:
+        rows = islice(self.rows(), min(HEAD_ROWS, BLOCK_CELLS // max(self.cells.width, 1)))
+        return [
+            Line(number, [spell(cell).strip() for cell in row], number)
+            for number, row in enumerate(rows, start=1)
+        ]
+
+
+class _Workbook:
+    def __init__(self, source: BinaryIO, is_zip: bool) -> None:
+        self._archive = _checked(ZipFile(source)) if is_zip else None
+        self._members = find_worksheets(self._archive) if self._archive else {}
+        source.seek(0)
+        self._book = CalamineWorkbook.from_filelike(source)
+        sheets = [
+            each for each in self._book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet
+        ]
+        self.names = [sheet.name for sheet in sheets]
+        self.visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+
+    def load(self, name: str) -> _Sheet:
+        member = self._members.get(name)
+        errors = scan_worksheet(self._archive, member) if self._archive and member else {}
+        cells = self._book.get_sheet_by_name(name)
+        check_worksheet_size(cells.height, cells.width)
+        return _Sheet(cells, errors)
 
 
 def read_workbook(source: BinaryIO, layout: Layout, expected: Collection[str]) -> Cells:
     try:
-        _check_size(source)
-        sheet, others = _choose_sheet(CalamineWorkbook.from_filelike(source), layout.sheet)
+        book = _Workbook(source, is_zip=source.read(2) == b"PK")
+        sheet, others = _choose_sheet(book, layout.sheet, set(map(fold, expected)))
     except PasswordError as error:
         raise InvalidInputError(
             "unreadable_file", "The workbook has a password. Save it without one."
         ) from error
-    except (CalamineError, zipfile.BadZipFile) as error:
+    except _DAMAGE as error:
         raise unreadable("workbook", error) from error
-    check_limit(sheet.height * sheet.width, MAX_WORKBOOK_CELLS, "cells in a worksheet", _FIX)
-    head = [
-        Line(number, [spell(cell).strip() for cell in row], number)
-        for number, row in enumerate(islice(sheet.iter_rows(), HEAD_ROWS), start=1)
-    ]
-    header = find_header(head, layout.header, expected)
+    name = sheet.cells.name
+    header = find_header(sheet.head(), layout.header, expected)
     blocks = _blocks(sheet, header.start, layout.decimal or ".")
-    cells = header.cells(blocks, replace(layout, sheet=sheet.name, separator=None))
+    cells = header.cells(blocks, replace(layout, sheet=name, separator=None))
     if others:
         cells.warnings.append(
-            f"Only the sheet {sheet.name!r} was read. To read {listed(others)} instead, set sheet."
+            f"Only the sheet {name!r} was read. To read {listed(others)} instead, set sheet."
         )
     return cells
 
 
-def _check_size(source: BinaryIO) -> None:
-    if zipfile.is_zipfile(source):
-        with zipfile.ZipFile(source) as archive:
-            members = archive.infolist()
-        if not any(member.filename.startswith(("xl/", "content.xml")) for member in members):
-            raise InvalidInputError(
-                "unknown_format", "The file is a zip archive. Unpack it and send the table alone."
-            )
-        size = sum(member.file_size for member in members)
-        check_limit(size, MAX_WORKBOOK_BYTES, "bytes in an unpacked workbook", _FIX)
-    source.seek(0)
+def _checked(archive: ZipFile) -> ZipFile:
+    if not any(name.startswith(("xl/", "content.xml")) for name in archive.namelist()):
+        raise InvalidInputError(
+            "unknown_format", "The file is a zip archive. Unpack it and send the table alone."
+        )
+    size = sum(member.file_size for member in archive.infolist())
+    check_limit(size, MAX_WORKBOOK_BYTES, "bytes in an unpacked workbook", "Save it as CSV.")
+    return archive
 
 
-def _choose_sheet(book: CalamineWorkbook, stated: str | None) -> tuple[CalamineSheet, list[str]]:
+def _choose_sheet(
+    book: _Workbook, stated: str | None, expected: set[str]
+) -> tuple[_Sheet, list[str]]:
     """The sheet to read, and the other filled ones if the user did not choose."""
-    sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     if stated is not None:
-        names = [sheet.name for sheet in sheets]
-        if (name := next((name for name in names if fold(name) == fold(stated)), None)) is None:
+        if (
+            name := next((name for name in book.names if fold(name) == fold(stated)), None)
+        ) is None:
             raise InvalidInputError(
-                "unknown_sheet", f"The workbook has no sheet {stated!r}. {suggest(stated, names)}"
+                "unknown_sheet",
+                f"The workbook has no sheet {stated!r}. {suggest(stated, book.names)}",
             )
-        return book.get_sheet_by_name(name), []
-    visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
-    filled = (sheet for sheet in map(book.get_sheet_by_name, visible) if sheet.height > 1)
-    if (first := next(filled, None)) is None:
+        return book.load(name), []
+    best, best_fitness, filled = None, (False, False), []
+    for name in book.visible:
+        try:
+            sheet = book.load(name)
+        except TooLargeError:
+            if best is None:
+                raise
+            filled.append(name)
+            continue
+        if sheet.cells.height > 1:
+            filled.append(name)
+            # A cover sheet is one column of remarks, and lacks the names that were asked for.
+            words = (fold(cell) for line in sheet.head()[:50] for cell in line.cells)
+            fitness = (sheet.cells.width > 1, not expected.isdisjoint(words))
+            if best is None or fitness > best_fitness:
+                best, best_fitness = sheet, fitness
+    if best is None:
         raise no_rows()
-    return first, [sheet.name for sheet in filled]
+    return best, [name for name in filled if name != best.cells.name]
 
 
-def _blocks(sheet: CalamineSheet, start: int, decimal: str) -> Iterator[Block]:
-    rows = islice(sheet.iter_rows(), start - 1, None)
-    while part := list(islice(rows, BLOCK_CELLS // sheet.width)):
+def _blocks(sheet: _Sheet, start: int, decimal: str) -> Iterator[Block]:
+    rows = islice(sheet.rows(), start - 1, None)
+    while part := list(islice(rows, BLOCK_CELLS // sheet.cells.width)):
         columns = [array_of(_uniform(cells, decimal)) for cells in zip(*part, strict=True)]
         yield Block(columns, start + np.arange(len(part)))
         start += len(part)

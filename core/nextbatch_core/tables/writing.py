@@ -141,7 +141,8 @@ def _write_cell(sheet: Any, line: int, place: int, cell: Cell, style: Any) -> No
         # XlsxWriter would copy this into the file as markup, unless it comes in pieces.
         sheet.write_rich_string(line, place, cell[0], cell[1], cell[2:], style)
     elif isinstance(cell, str | date):
-        if cell:
-            sheet.write_string(line, place, str(cell), style)
+        # A workbook may be a CSV sheet saved anew, so its reader takes a guard off too.
+        if text := str(cell):
+            sheet.write_string(line, place, guard(text) if text[0] == "'" else text, style)
     elif cell is not None and math.isfinite(cell):
         sheet.write_number(line, place, cell)
