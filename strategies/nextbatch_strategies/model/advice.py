@@ -51,6 +51,7 @@ def advise(
     decay: float,
     batch_size: int,
     unlabeled: int,
+    wild: int,
     target_error: float | None,
 ) -> Advice:
     enough = error.labels >= LEAST_LABELS
@@ -70,6 +71,8 @@ def advise(
     batch_size = min(batch_size, unlabeled)
     share = 1 - (1 + batch_size / error.labels) ** -decay
     sentences = [f"The error is about {error.rmse:.3g} ({error.lower:.3g} to {error.upper:.3g})."]
+    if wild:
+        sentences.append(f"That leaves out the labels that look wild ({wild}).")
     if target_error is not None:
         sentences.append(_on_target(target_error, reached))
     sentences.append(f"Another batch of {batch_size} should lower the error by about {share:.1%}.")

@@ -80,6 +80,7 @@ def assess(
             decay=advice.error_decay(blend, unlabeled_rows),
             batch_size=advice.usual_batch(rounds[labeled]),
             unlabeled=len(unlabeled),
+            wild=len(wild),
             target_error=target_error,
         ),
         coverage=coverage,
@@ -151,5 +152,5 @@ def _warnings(assessment: Assessment, blend: Blend, labels: Floats) -> Iterator[
     if error and audit and (audit.lower > error.upper or audit.upper < error.lower):
         yield (
             f"The audit's error, {audit.rmse:.3g}, disagrees with the estimate, {error.rmse:.3g}. "
-            "Trust the audit: its rows are a fair sample."
+            "Only the audit's rows are a fair sample, and a larger audit would settle it."
         )

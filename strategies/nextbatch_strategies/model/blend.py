@@ -12,8 +12,6 @@ from nextbatch_strategies.model.calibration import Calibration
 from nextbatch_strategies.model.members import Members
 from nextbatch_strategies.model.scaling import Scaling
 
-MARGIN = 0.15
-"""How far a member's vote may go past the labels, as a share of their range."""
 CELLS_PER_BLOCK = 2**18
 LARGEST_LABEL = 1e290
 """Past this, sums and intervals would overflow. Only a program's marker for failure gets here."""
@@ -21,7 +19,10 @@ LARGEST_LABEL = 1e290
 
 @dataclass(frozen=True, eq=False)
 class Blend:
-    """`residuals` are the labels minus their held-out predictions, in the labels' units."""
+    """`residuals` are the labels minus their held-out predictions, in the labels' units.
+
+    Each member's vote is held within `bounds`, so that an outlying row gets no wild prediction.
+    """
 
     scaling: Scaling
     centre: float
@@ -42,7 +43,8 @@ class Blend:
         centre = float(labels.mean() if varied else labels[0])
         spread = root_mean_square(labels - centre) if varied else abs(centre) or 1.0
         standard = (labels - centre) / spread
-        margin = MARGIN * np.ptp(standard)
+        # The fewer the labels, the more of the target's range they have missed.
+        margin = (0.1 + 3 / len(labels)) * np.ptp(standard)
         bounds = (float(standard.min() - margin), float(standard.max() + margin))
 
         members = Members.fit(scaling.transform(raw), standard, generator)

@@ -31,7 +31,12 @@ class GaussianProcess:
 
     @classmethod
     def fit(
-        cls, smoothness: Smoothness, rows: Floats, labels: Floats, generator: np.random.Generator
+        cls,
+        smoothness: Smoothness,
+        rows: Floats,
+        labels: Floats,
+        relevance: Floats,
+        generator: np.random.Generator,
     ) -> Self:
         """Tune a kernel without each fold in turn, and use the geometric mean of them all."""
         order = generator.permutation(len(labels))
@@ -39,7 +44,7 @@ class GaussianProcess:
         kernels = []
         for fold in folds:
             seen = generator.permutation(np.setdiff1d(order, fold))[:MOST_TUNING_ROWS]
-            kernels.append(Kernel.tune(smoothness, rows[seen], labels[seen]))
+            kernels.append(Kernel.tune(smoothness, rows[seen], labels[seen], relevance))
         kernel = Kernel(smoothness, np.mean([each.logs for each in kernels], axis=0))
         if len(labels) > MOST_EXACT:
             return cls.on_landmarks(kernel, rows, labels, order[:LANDMARKS])

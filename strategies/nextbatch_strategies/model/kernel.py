@@ -15,7 +15,7 @@ from nextbatch_strategies.arrays import Floats
 # narrow because a few dozen labels cannot pin down a length for every feature.
 NOISE_PRIOR = (-3.0, 3.0)
 SHARED_PRIOR = (-0.75, 1.0)
-OWN_PRIOR = (0.0, 0.5)
+OWN_PRIOR = (0.0, 0.6)
 LEAST_LOG_NOISE = -14.0
 
 
@@ -35,8 +35,12 @@ class Kernel:
     logs: Floats
 
     @classmethod
-    def tune(cls, smoothness: Smoothness, rows: Floats, labels: Floats) -> Self:
-        """The most probable kernel, given these labels."""
+    def tune(cls, smoothness: Smoothness, rows: Floats, labels: Floats, relevance: Floats) -> Self:
+        """The most probable kernel, given these labels.
+
+        The search starts from a guess at each feature's share of the `relevance`. From equal
+        lengths it tends to write off a quick wiggle along one feature as noise.
+        """
         width = rows.shape[1]
         usual, spread = np.array([NOISE_PRIOR, SHARED_PRIOR, *[OWN_PRIOR] * width]).T
 
@@ -46,7 +50,7 @@ class Kernel:
 
         found = minimize(
             cost,
-            np.zeros(width + 2),
+            np.concatenate([[0.0, 0.5], np.log(width * relevance + 0.02) / 2]).clip(max=4.0),
             jac=True,
             method="L-BFGS-B",
             bounds=[(LEAST_LOG_NOISE - usual[0], 7.0)] + [(-4.0, 4.0)] * (width + 1),

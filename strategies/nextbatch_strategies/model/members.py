@@ -42,10 +42,14 @@ class Members:
     @classmethod
     def fit(cls, rows: Floats, labels: Floats, generator: np.random.Generator) -> Self:
         warp = Warp.fit(rows)
+        trees = Trees.fit(rows, labels, generator)
+        relevance = trees.relevance()
         return cls(
-            Trees.fit(rows, labels, generator),
-            GaussianProcess.fit(Smoothness.ROUGH, warp.transform(rows), labels, generator),
-            GaussianProcess.fit(Smoothness.SMOOTH, rows, labels, generator),
+            trees,
+            GaussianProcess.fit(
+                Smoothness.ROUGH, warp.transform(rows), labels, relevance, generator
+            ),
+            GaussianProcess.fit(Smoothness.SMOOTH, rows, labels, relevance, generator),
             Ridge.fit(rows, labels),
             warp,
         )

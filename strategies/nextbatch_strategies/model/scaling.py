@@ -10,7 +10,7 @@ from nextbatch_strategies.arrays import Floats
 
 TAIL = 0.05
 """The share of a column's values, at each end, that lies outside its bulk."""
-REACH = 3.0
+REACH = 2.0
 """How many widths of the bulk a value may lie beyond it."""
 KNOTS = 33
 
@@ -35,13 +35,12 @@ class Scaling:
         tail = np.where(known > 4, np.ceil(TAIL * known), 0).astype(np.intp)
         columns = np.arange(raw.shape[1])
         low, high = ordered[tail, columns], ordered[known - 1 - tail, columns]
-        reach = REACH * (high - low)
         # A column that is nearly all one value, such as a rare category, has no bulk to go by.
-        low = np.where(reach > 0, low - reach, ordered[0])
-        high = np.where(reach > 0, high + reach, ordered[known - 1, columns])
-        kept = np.clip(ordered, low, high)
-        spread = np.where(low < high, np.nanstd(kept, axis=0), np.inf)
-        return cls(low, high, np.nanmean(kept, axis=0), spread)
+        low, high = np.where(low < high, [low, high], [ordered[0], ordered[known - 1, columns]])
+        width = high - low
+        near = np.clip(ordered, low - width / 4, high + width / 4)
+        spread = np.where(width > 0, np.nanstd(near, axis=0), np.inf)
+        return cls(low - REACH * width, high + REACH * width, np.nanmean(near, axis=0), spread)
 
     def transform(self, raw: NDArray[Any]) -> Floats:
         rows: Floats = np.clip(raw, self.low, self.high)

@@ -14,6 +14,7 @@ SUSPECT_SHARE = 0.1
 """A suspect causes at least this share of the squared held-out error."""
 WILD_DEVIATIONS = 10.0
 WILD_SPREADS = 2.0
+PEAK_RANGES = 5.0
 PASSES = 3
 
 
@@ -32,7 +33,7 @@ def fit_without_wild(raw: NDArray[Any], labels: Floats, seed: int) -> tuple[Blen
         if len(suspects) == 0 or labels[others].min() == labels[others].max():
             break
         judge = Blend.fit(raw[others], labels[others], seed)
-        wild = _beyond_belief(judge, raw[suspects], labels[suspects])
+        wild = _beyond_belief(judge, raw[suspects], labels[suspects], labels[others])
         if not wild.any():
             break
         kept[suspects[wild]] = False
@@ -48,9 +49,15 @@ def _suspects(blend: Blend) -> Indices:
     return np.argsort(-misses, kind="stable")[: np.count_nonzero(large)]
 
 
-def _beyond_belief(judge: Blend, raw: NDArray[Any], labels: Floats) -> Mask:
+def _beyond_belief(judge: Blend, raw: NDArray[Any], labels: Floats, others: Floats) -> Mask:
     mean, std = judge.predict(raw)
+    misses = labels - mean
     # With few labels the deviation is itself uncertain.
-    deviations = max(WILD_DEVIATIONS, special.stdtrit(len(judge.residuals) - 1, 1 - 1e-5))
-    wild: Mask = np.abs(labels - mean) > np.maximum(deviations * std, WILD_SPREADS * judge.spread)
+    deviations = max(WILD_DEVIATIONS, special.stdtrit(len(others) - 1, 1 - 1e-5))
+    limit = np.maximum(deviations * std, WILD_SPREADS * judge.spread)
+    # An extreme label just where the others point to an extreme is more likely a real peak.
+    low, high = np.quantile(others, [0.1, 0.9])
+    peak = np.where(misses > 0, mean > high, mean < low)
+    limit[peak] = np.maximum(limit[peak], PEAK_RANGES * np.ptp(others))
+    wild: Mask = np.abs(misses) > limit
     return wild
