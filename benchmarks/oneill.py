@@ -10,6 +10,7 @@ from nextbatch_strategies.features import Features
 from nextbatch_strategies.simulation.planning import Dataset
 from nextbatch_strategies.simulation.protocols import build_protocol
 from nextbatch_strategies.simulation.records import BASELINE
+from nextbatch_strategies.simulation.statistics import paired_p
 
 LEVELS = (0.25, 0.5, 0.75)
 
@@ -50,39 +51,41 @@ def compare(bench: Bench, repeats: int, others: list[str]) -> None:
     print(f"\nFriedman aligned ranks: {ranking.statistic:.2f}, p = {ranking.p:.2g}")
 
 
-def sweep(bench: Bench, repeats: int) -> None:
-    """Section 4.2: 400 rows in each pool, x uniform from 0 to 100, and y = x plus normal noise."""
-    names = {(o, a): f"egal:alpha={a},omega={o}" for o in LEVELS for a in LEVELS}
-    datasets = []
-    for noise in SWEEP_AREAS:
-        generator = np.random.default_rng(noise)
-        x = generator.uniform(0, 100, 500)
-        y = x + generator.normal(0, noise, len(x))
-        datasets.append(Dataset.of(f"noise {noise}", "y", Features.standardise(x[:, None]), y))
-    protocol = build_protocol("oneill", names.values(), repeats=repeats)
-    comparisons = bench.run(datasets, protocol, "oneill-sweep").summary.comparisons
-    rows = [
-        [
-            str(noise),
-            str(omega),
-            *(
-                f"{comparison.result(names[omega, alpha]).area:.0f} ({area})"
-                for alpha, area in zip(LEVELS, areas, strict=True)
-            ),
-        ]
-        for (noise, table), comparison in zip(SWEEP_AREAS.items(), comparisons, strict=True)
-        for omega, areas in zip(LEVELS, table, strict=True)
-    ]
-    headings = ["noise", "omega", *(f"alpha {alpha}" for alpha in LEVELS)]
+def sweep(bench: Bench, samples: int) -> None:
+    """Section 4.2. Each sample is drawn anew, so the test of omega rests on independent data."""
+    names = [f"egal:alpha={alpha},omega={omega}" for omega in LEVELS for alpha in LEVELS]
+    protocol = build_protocol("oneill", names, repeats=1)
+    rows = []
+    for noise, published in SWEEP_AREAS.items():
+        lines = [_noisy_line(noise, sample) for sample in range(samples)]
+        comparisons = bench.run(lines, protocol).summary.comparisons
+        areas = np.array([[each.result(name).area for name in names] for each in comparisons])
+        areas = areas.reshape(samples, len(LEVELS), len(LEVELS))
+        for place, omega in enumerate(LEVELS):
+            means = zip(areas[:, place].mean(axis=0), published[place], strict=True)
+            gaps = (areas[:, place] - areas[:, 0]).mean(axis=1)
+            against = f"{gaps.mean() / areas[:, 0].mean():+.1%}, p {probability(paired_p(gaps))}"
+            cells = [f"{ours:.0f} ({theirs})" for ours, theirs in means]
+            rows.append([str(noise), str(omega), *cells, against if place else "-"])
+    headings = ["noise", "omega", *(f"alpha {alpha}" for alpha in LEVELS), "vs omega 0.25"]
     show("Table 2: area under the curve of egal on noisy lines (published)", headings, rows)
+
+
+def _noisy_line(noise: int, sample: int) -> Dataset:
+    """The pool is four fifths of these rows: the thesis's 400."""
+    generator = np.random.default_rng([noise, sample])
+    x = generator.uniform(0, 100, 500)
+    y = x + generator.normal(0, noise, len(x))
+    return Dataset.of(f"line {noise}-{sample}", "y", Features.standardise(x[:, None]), y)
 
 
 def main() -> None:
     arguments = parser(__doc__, repeats=5)
     arguments.add_argument("--also", nargs="+", default=[], help="more strategies to rank")
+    arguments.add_argument("--samples", type=int, default=20, help="lines at each level of noise")
     given = arguments.parse_args()
     bench = Bench(given.data, given.jobs)
-    sweep(bench, given.repeats)
+    sweep(bench, given.samples)
     compare(bench, given.repeats, given.also)
 
 

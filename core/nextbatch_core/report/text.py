@@ -21,14 +21,14 @@ def render_table(summary: Summary) -> str:
     parts = [_paragraph(summary.finding)]
     if summary.ranking:
         parts.append(_ranking(summary.ranking))
-    alignment = ("left", "left", *["right"] * (len(wording.HEADINGS) - 2))
     for comparison in summary.comparisons:
         plan = comparison.plan
         parts.append(_paragraph(f"{plan.dataset}: {wording.setting(summary, plan)}"))
         if len(summary.comparisons) > 1:
             parts.append(_paragraph(comparison.finding))
-        rows = map(wording.cells, comparison.results)
-        parts.append(tabulate(rows, wording.HEADINGS, disable_numparse=True, colalign=alignment))
+        columns = wording.columns(comparison)
+        alignment = ("left", "left", *["right"] * (len(columns) - 2))
+        parts.append(tabulate(columns, "keys", disable_numparse=True, colalign=alignment))
         parts += map(_paragraph, wording.notices(comparison))
     return "\n\n".join([*parts, _paragraph(wording.key(summary))])
 
@@ -69,7 +69,7 @@ def result_records(summary: Summary) -> list[Record]:
                     "change": pair.change if pair else None,
                     "wins": pair.wins if pair else None,
                     "losses": pair.losses if pair else None,
-                    "p": pair.p if pair else None,
+                    "p": result.p,
                     "labels_to_match": result.labels_to_match,
                     "seconds_per_selection": result.seconds_per_selection,
                     "error": result.failures[0].error if result.failures else None,

@@ -10,23 +10,9 @@ from nextbatch_strategies.simulation.records import (
     Plan,
     Result,
     Summary,
-    Verdict,
 )
 
 NONE = "-"
-HEADINGS = (
-    "strategy",
-    "verdict",
-    "vs random",
-    "wins",
-    "p",
-    "labels",
-    "RMSE",
-    "MAE",
-    "R²",
-    "area",
-    "ms",
-)
 
 
 def number(value: float | None) -> str:
@@ -53,28 +39,32 @@ def change(pair: Pair | None) -> str:
 
 
 def wins(pair: Pair | None) -> str:
-    return NONE if pair is None else f"{pair.wins}/{pair.wins + pair.ties + pair.losses}"
+    if pair is None or not (repeats := pair.wins + pair.ties + pair.losses):
+        return NONE
+    return f"{pair.wins}/{repeats}"
 
 
-def cells(result: Result) -> list[str]:
-    """A result's row under `HEADINGS`."""
-    failed = f"failed {result.failed}/{len(result.values)}"
-    names = [result.contender, failed if result.verdict is Verdict.FAILED else result.verdict.value]
-    if not result.curve:
-        return names + [NONE] * (len(HEADINGS) - len(names))
-    pair, last = result.against(BASELINE), result.curve[-1]
-    return [
-        *names,
-        change(pair),
-        wins(pair),
-        probability(pair.p if pair else None),
-        str(result.labels_to_match or NONE),
-        number(last.rmse),
-        number(last.mae),
-        NONE if last.r2 is None else f"{last.r2:.3f}" if last.r2 > -10 else f"{last.r2:.3g}",
-        number(result.area),
-        f"{1000 * (result.seconds_per_selection or 0):.1f}",
-    ]
+def columns(comparison: Comparison) -> dict[str, list[str]]:
+    """The table of results by heading, without the columns that say nothing here."""
+    results = comparison.results
+    pairs = [result.against(BASELINE) for result in results]
+    ends = [result.curve[-1] if result.curve else None for result in results]
+    at_the_budget = {
+        "labels needed": [str(result.labels_to_match or NONE) for result in results],
+        "RMSE": [number(end.rmse if end else None) for end in ends],
+        "MAE": [number(end.mae if end else None) for end in ends],
+        "R²": [_fit(end.r2 if end else None) for end in ends],
+    }
+    return {
+        "strategy": [result.contender for result in results],
+        "verdict": list(map(_verdict, results)),
+        "vs random": list(map(change, pairs)),
+        "wins": list(map(wins, pairs)),
+        "p": [probability(result.p) for result in results],
+        **({} if _ends_at_zero(comparison.plan) else at_the_budget),
+        "area": [number(result.area) for result in results],
+        "ms": [_milliseconds(result.seconds_per_selection) for result in results],
+    }
 
 
 def measure_name(summary: Summary) -> str:
@@ -82,11 +72,16 @@ def measure_name(summary: Summary) -> str:
 
 
 def key(summary: Summary) -> str:
+    at_the_budget = (
+        "'labels needed' is the number that reaches random's final error. "
+        "RMSE, MAE and R² are means at the full budget. "
+    )
+    shown = not all(_ends_at_zero(comparison.plan) for comparison in summary.comparisons)
     return (
-        f"'vs random', 'wins' and 'p' (a paired t-test) compare the {measure_name(summary)}. "
-        "'verdict' allows for the number of strategies tested. "
-        "'labels' is the number needed to reach random's final error. "
-        "RMSE, MAE and R² are means at the full budget. 'ms' is the time per selection."
+        f"'vs random', 'wins' and 'p' compare the {measure_name(summary)}, repeat by repeat. "
+        "'p' is from a paired t-test, corrected for the number of strategies. "
+        f"{at_the_budget if shown else ''}'area' lies under the learning curve. "
+        "'ms' is the time of one selection."
     )
 
 
@@ -113,6 +108,22 @@ def notices(comparison: Comparison) -> list[str]:
     ]
     warnings = (warning for result in comparison.results for warning in result.warnings)
     return [*failures, *dict.fromkeys(warnings)]
+
+
+def _ends_at_zero(plan: Plan) -> bool:
+    return not plan.test_rows and plan.sizes[-1] == plan.pool_rows
+
+
+def _verdict(result: Result) -> str:
+    return f"failed {result.failed}/{len(result.values)}" if result.failed else result.verdict.value
+
+
+def _fit(r2: float | None) -> str:
+    return f"{r2:.3f}" if r2 is not None and r2 > -10 else number(r2)
+
+
+def _milliseconds(seconds: float | None) -> str:
+    return NONE if seconds is None else f"{1000 * seconds:.1f}"
 
 
 def _count(count: int, noun: str) -> str:

@@ -25,7 +25,9 @@ JUDGES: dict[str, Callable[[], Regressor]] = {
     "linear": LinearRegression,
     "lasso": lambda: LassoCV(cv=3),
     "network": lambda: TransformedTargetRegressor(
-        MLPRegressor(max_iter=1000, early_stopping=True, n_iter_no_change=50),
+        MLPRegressor(
+            max_iter=1000, early_stopping=True, validation_fraction=0.2, n_iter_no_change=50
+        ),
         transformer=StandardScaler(),
     ),
 }

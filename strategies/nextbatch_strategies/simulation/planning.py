@@ -18,6 +18,8 @@ MOST_LABELS = 20_000
 MOST_ROUNDS = 2_000
 MOST_JUDGED = 60
 USUAL_BUDGET = 100
+# These judges hold some of the labels back, to tune themselves on.
+LEAST_JUDGED = {"lasso": 3, "network": 6}
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +68,12 @@ def make_plan(dataset: Dataset, protocol: Protocol) -> Plan:
     sizes = _sizes(dataset.name, protocol, rows, pool_rows)
     features = dataset.features.standard.shape[1]
     judged_at = _judged_at(sizes, protocol.judged_at)
+    if judged_at[0] < (least := LEAST_JUDGED.get(protocol.judge, 1)):
+        raise InvalidInputError(
+            "invalid_protocol",
+            f"The judge {protocol.judge!r} needs {least} labels, and on {dataset.name} it would "
+            f"get {judged_at[0]}. Raise the start, or choose another judge.",
+        )
     return Plan(
         dataset.name, dataset.target, rows, features, pool_rows, test_rows, sizes, judged_at
     )

@@ -182,6 +182,8 @@ class Result:
     contender: str
     verdict: Verdict
     values: tuple[float | None, ...]
+    p: float | None = None
+    """Behind the verdict: the t-test against the baseline, after Holm's correction."""
     curve: tuple[Point, ...] = ()
     area: float | None = None
     labels_to_match: int | None = None

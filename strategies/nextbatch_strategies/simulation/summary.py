@@ -128,17 +128,18 @@ def _labels_to_match(result: Result, baseline: Result) -> int | None:
 
 
 def _with_verdicts(results: Sequence[Result]) -> list[Result]:
-    tested = {
-        result.contender: (pair.p, pair.change)
+    tested = [
+        (result, pair.change, pair.p)
         for result in results
         if not result.failed and (pair := result.against(BASELINE)) and pair.p is not None
-    }
-    verdicts = {}
-    adjusted = statistics.holm([p for p, _ in tested.values()])
-    for (name, (_, change)), p in zip(tested.items(), adjusted, strict=True):
+    ]
+    by_name = {result.contender: result for result in results}
+    adjusted = statistics.holm([p for _, _, p in tested])
+    for (result, change, _), p in zip(tested, adjusted, strict=True):
         direction = Verdict.BETTER if change is not None and change < 0 else Verdict.WORSE
-        verdicts[name] = direction if p < statistics.LEVEL else Verdict.NOISE
-    return [replace(each, verdict=verdicts.get(each.contender, each.verdict)) for each in results]
+        verdict = direction if p < statistics.LEVEL else Verdict.NOISE
+        by_name[result.contender] = replace(result, verdict=verdict, p=p)
+    return list(by_name.values())
 
 
 def _rank(protocol: Protocol, comparisons: Sequence[Comparison]) -> Ranking | None:

@@ -63,6 +63,11 @@ def test_a_winner_is_not_set_above_its_equal():
     assert finding.endswith("is within noise.")
 
 
+def test_the_verdict_allows_for_the_number_of_strategies():
+    best = summarise(PROTOCOL, [PLAN], outcomes(auto=0.95)).comparisons[0].results[0]
+    assert best.p == pytest.approx(2 * best.against("random").p)
+
+
 def test_a_judge_that_learned_nothing_is_pointed_out():
     assert "no better than a constant" in summarise(PROTOCOL, [PLAN], outcomes(r2=-0.1)).finding
 

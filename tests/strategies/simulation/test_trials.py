@@ -6,12 +6,13 @@ from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
 
+from nextbatch_strategies.errors import InvalidInputError
 from nextbatch_strategies.features import Features
 from nextbatch_strategies.selection import choose
 from nextbatch_strategies.simulation import campaigns
 from nextbatch_strategies.simulation.campaigns import replay
 from nextbatch_strategies.simulation.judges import JUDGES, score
-from nextbatch_strategies.simulation.planning import Dataset, make_plan
+from nextbatch_strategies.simulation.planning import LEAST_JUDGED, Dataset, make_plan
 from nextbatch_strategies.simulation.protocols import build_protocol
 from nextbatch_strategies.simulation.records import Outcome, Trial
 from nextbatch_strategies.simulation.splits import split_rows
@@ -122,6 +123,14 @@ def test_without_test_rows_the_error_is_oneills_equation_3():
 def test_each_judge_learns(judge):
     protocol = build_protocol(judge=judge)
     assert score(split_of(protocol), protocol, np.arange(60)).r2 > 0.7
+
+
+@pytest.mark.parametrize(("judge", "least"), LEAST_JUDGED.items())
+def test_a_judge_is_refused_exactly_the_starts_that_it_cannot_fit(judge, least):
+    protocol = build_protocol(judge=judge, start=least)
+    assert score(split_of(protocol), protocol, np.arange(least)).size == least
+    with pytest.raises(InvalidInputError, match=f"needs {least} labels"):
+        make_plan(DATASET, build_protocol(judge=judge, start=least - 1))
 
 
 def test_a_random_judge_is_seeded_and_left_unfitted():
