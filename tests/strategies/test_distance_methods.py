@@ -33,6 +33,17 @@ def test_gsx_is_exact_when_it_scans_in_steps(monkeypatch):
     assert pick("gsx", RAW, LABELS, 30, pending=PENDING) == expected
 
 
+@pytest.mark.parametrize("columns", [2, 50])
+def test_gsx_is_exact_on_a_pool_where_most_distances_are_skipped(columns):
+    raw = gaussian(5000, columns) + 4 * gaussian(10, columns, seed=1)[np.arange(5000) % 10]
+    points, expected = standard(raw), []
+    nearest = cdist(points, points[:50]).min(axis=1)
+    for _ in range(40):
+        expected.append(nearest.argmax())
+        nearest = np.minimum(nearest, cdist(points, points[expected[-1:]])[:, 0])
+    assert pick("gsx", raw, size=40, pending=range(50)) == expected
+
+
 def test_gsx_is_exact_within_tight_distant_clusters():
     raw, _ = clusters(4, spread=0.001)
     expected = farthest_rows(cdist(standard(raw), standard(raw)), [0], 20)

@@ -1,6 +1,7 @@
 """How the loops that NumPy cannot express are compiled."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import ParamSpec, TypeVar, cast
 
 import numba
@@ -16,5 +17,7 @@ def compiled(function: Callable[Arguments, Result]) -> Callable[Arguments, Resul
     call. No threads are started, as they would not survive a worker's fork. numba renews its
     cache only when a function's own file changes, so compiled code calls none from another file.
     """
-    compile_ = numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
-    return cast(Callable[Arguments, Result], compile_(function))
+    dispatcher = numba.njit(function, nogil=True, fastmath={"reassoc", "contract"})
+    with suppress(RuntimeError):  # No folder is writable, so each process compiles for itself.
+        dispatcher.enable_caching()
+    return cast(Callable[Arguments, Result], dispatcher)

@@ -10,12 +10,14 @@ from numpy.typing import NDArray
 
 from nextbatch_strategies.arrays import Floats, Indices, Matrix, Progress, held, no_progress
 from nextbatch_strategies.blocks.compiled import compiled
-from nextbatch_strategies.blocks.distances import most_central
+from nextbatch_strategies.blocks.distances import most_central, nearest
 
 _NONE = np.empty(0)
 # The winning score falls from pick to pick. A bound that is pushed well under it while its row is
 # in the cache need not be fetched again soon.
 _MARGIN = 0.8
+_ROWS_PER_PROBE = 64
+_MOST_PROBES = 256
 _PAIRS_PER_STEP = 2**26  # Bounds the time between two chances to cancel.
 
 
@@ -37,7 +39,7 @@ class FarthestSearch:
         values: Floats = _NONE,
     ) -> None:
         self._points, self._values = points, values
-        self._candidates, self._centres = candidates, chosen
+        self._candidates, self._centres = candidates, _likeliest_first(points, candidates, chosen)
         self._bounds = np.full(len(candidates), ceiling)
         self._compared = np.zeros(len(candidates), dtype=np.int32)
 
@@ -84,6 +86,15 @@ def farthest_first(
     first = np.array([most_central(points, candidates)])
     rest = farthest_first(points, candidates[candidates != first], first, count - 1, progress)
     return np.concatenate([first, rest])
+
+
+def _likeliest_first(points: Matrix, candidates: Indices, centres: Indices) -> Indices:
+    """`centres` by how often each is the nearest to a few candidates, so that bounds fall early."""
+    if len(candidates) <= _ROWS_PER_PROBE or not len(centres):
+        return centres
+    probes = candidates[:: max(_ROWS_PER_PROBE, len(candidates) // _MOST_PROBES)]
+    wins = np.bincount(nearest(points[probes], points[centres])[0], minlength=len(centres))
+    return centres[np.argsort(-wins, kind="stable")]
 
 
 @compiled

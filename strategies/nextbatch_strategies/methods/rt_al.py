@@ -12,7 +12,7 @@ from nextbatch_strategies.arrays import Indices, Matrix, Progress, held, part
 from nextbatch_strategies.blocks.clusters import representatives, split_rows
 from nextbatch_strategies.blocks.farthest import farthest_first
 from nextbatch_strategies.blocks.leaves import Share, leaf_shares, random_rows
-from nextbatch_strategies.blocks.trees import fit_tree, leaves_of
+from nextbatch_strategies.blocks.trees import fit_tree
 from nextbatch_strategies.features import Scale
 from nextbatch_strategies.problem import Batch, Problem
 
@@ -30,7 +30,7 @@ def select(
     standard = problem.features.standard
     tree = fit_tree(standard[problem.labeled], problem.standard_labels, rng, _LABELS_PER_LEAF)
     progress(0.0)
-    shares = leaf_shares(problem, leaves_of(tree, standard))
+    shares = leaf_shares(problem, tree.leaves(standard))
     if leaf == "random":
         return Batch(random_rows(shares, rng))
     points = problem.features.scaled(scale)

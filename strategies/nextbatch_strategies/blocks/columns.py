@@ -1,0 +1,84 @@
+"""Standardising the columns of a table: one pass to measure them, and one to rewrite them.
+
+NumPy needs several passes for each, which would take longer than most selections.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nextbatch_strategies.arrays import Floats, Matrix, Points, row_blocks
+from nextbatch_strategies.blocks.compiled import compiled
+from nextbatch_strategies.errors import InvalidInputError
+
+_LARGEST_CELL = 1e140  # Sums of squares must stay finite in float64.
+_FARTHEST = 1e15  # Squared distances to a new row must stay finite in float32.
+
+
+def moments(raw: NDArray[Any]) -> tuple[Floats, Floats]:
+    """The mean and standard deviation of the cells of each column that are not NaN.
+
+    The sums are of differences from one of the column's own values. Then a large level costs no
+    precision, and a constant column has a deviation of exactly 0.
+    """
+    origin = np.full(raw.shape[1], np.nan)
+    counts, totals, squares = np.zeros((3, raw.shape[1]))
+    for _, cells in _blocks(raw):
+        if (unset := np.isnan(origin)).any():
+            origin[unset] = np.fmin.reduce(cells[:, unset])
+        _accumulate(cells, origin, counts, totals, squares)
+    if not (np.maximum(np.sqrt(squares), np.abs(np.nan_to_num(origin))) <= _LARGEST_CELL).all():
+        refuse_wild_cells(raw)
+    means, mean_squares = totals / np.maximum(counts, 1), squares / np.maximum(counts, 1)
+    return np.nan_to_num(origin) + means, np.sqrt(np.maximum(mean_squares - means**2, 0))
+
+
+def rescaled(raw: NDArray[Any], centre: Floats, factor: Floats) -> Matrix:
+    """`(raw - centre) * factor`, with 0 for NaN."""
+    result = np.empty(raw.shape, dtype=np.float32)
+    for block, cells in _blocks(raw):
+        _rescale(cells, centre, factor, result[block])
+    return result
+
+
+def refuse_wild_cells(raw: NDArray[Any]) -> None:
+    for block, cells in _blocks(raw):
+        if (wild := np.abs(cells, dtype=np.float64) > _LARGEST_CELL).any():
+            row, column = np.argwhere(wild)[0]
+            raise InvalidInputError(
+                "invalid_features",
+                f"Row {block.start + row}, column {column} of the features is {cells[row, column]}."
+                f" Give a finite number below {_LARGEST_CELL}, or leave it blank.",
+            )
+
+
+def _blocks(raw: NDArray[Any]) -> Iterator[tuple[slice, Points]]:
+    """Blocks of rows in just two array types, since each type is compiled for anew."""
+    for block in row_blocks(*raw.shape):
+        cells = np.ascontiguousarray(raw[block], np.float32 if raw.dtype == np.float32 else float)
+        cells.flags.writeable = False
+        yield block, cells
+
+
+@compiled
+def _accumulate(
+    cells: Points, origin: Floats, counts: Floats, totals: Floats, squares: Floats
+) -> None:
+    for row in range(len(cells)):
+        for column in range(len(origin)):
+            known = not np.isnan(cells[row, column])
+            difference = cells[row, column] - origin[column]
+            difference = difference if known else 0.0
+            counts[column] += known
+            totals[column] += difference
+            squares[column] += difference * difference
+
+
+@compiled
+def _rescale(cells: Points, centre: Floats, factor: Floats, result: Matrix) -> None:
+    for row in range(len(cells)):
+        for column in range(len(centre)):
+            value = (cells[row, column] - centre[column]) * factor[column]
+            result[row, column] = 0.0 if np.isnan(value) else min(max(value, -_FARTHEST), _FARTHEST)
