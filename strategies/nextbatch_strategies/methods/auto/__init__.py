@@ -11,7 +11,7 @@ SAMPLE = 2000
 NOISE = 0.1
 
 
-def auto(problem: Problem, rng: np.random.Generator, progress: Progress) -> Batch:
+def select(problem: Problem, rng: np.random.Generator, progress: Progress) -> Batch:
     """Greedy variance reduction under a kernel that randomised trees have shaped."""
     size = min(problem.size or len(problem.candidates), len(problem.candidates))
     candidates = _sample(problem.candidates, max(SAMPLE, size), rng)
