@@ -17,6 +17,9 @@ MAX_WORKBOOK_CELLS = 20_000_000
 MAX_WORKBOOK_BYTES = 2**30
 """After decompression. A workbook is held in memory whole, so its limits are lower."""
 
+MAX_WRITTEN_WORKBOOK_CELLS = 2_000_000
+"""A workbook cannot be streamed, so whoever asked for it waits until it is finished."""
+
 MAX_JSON_DEPTH = 3
 
 MAX_MAGNITUDE = 1e100

@@ -24,7 +24,7 @@ _TWO_READINGS = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"
 
 
 def _plain(decimal: str) -> str:
-    return rf"[+-]?(?:[0-9]+[{decimal}]?[0-9]*|[{decimal}][0-9]+){_EXPONENT}"
+    return rf"[+-]?(?:[0-9]+(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+){_EXPONENT}"
 
 
 def _grouped(decimal: str) -> str:

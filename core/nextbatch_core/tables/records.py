@@ -1,6 +1,7 @@
 """A table as nextbatch holds it, and the choices made in reading one."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -56,6 +57,13 @@ class Table:
     def number_column(self, name: str) -> Floats:
         numeric = [column.name for column in self.columns if column.role.is_numeric]
         return self.numbers[:, numeric.index(name)]
+
+    def cells(self) -> Iterator[tuple[str | float | None, ...]]:
+        """Each row in the order of `columns`, with None for any blank."""
+        texts = [None if c.role.is_numeric else self.texts[c.name] for c in self.columns]
+        for row, values in enumerate(self.numbers):
+            numbers = (None if math.isnan(value) else value for value in values.tolist())
+            yield tuple(next(numbers) if text is None else text[row] or None for text in texts)
 
     @property
     def ids(self) -> list[str] | None:

@@ -80,12 +80,6 @@ def is_same_id(written: str, original: str) -> bool:
         return False
 
 
-def is_same_value(written: float, original: float) -> bool:
-    """Whether `written` is `original`, perhaps rounded to the digits that a spreadsheet saves."""
-    rounded = (float(f"{original:.{digits}g}") for digits in range(9, 15))
-    return math.isclose(written, original, rel_tol=1e-14) or written in rounded
-
-
 def _find_sources(present: Sequence[str], columns: Sequence[Column]) -> _Sources:
     names = [column.name for column in columns]
     ids = [column.name for column in columns if column.role is Role.ID]

@@ -70,7 +70,7 @@ def read_npy(source: BinaryIO) -> Cells:
         old = np.lib.format.read_magic(source) == (1, 0)
         read = np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0
         shape, _, dtype = read(source)
-    except (ValueError, TokenError) as error:
+    except (ValueError, SyntaxError, TokenError) as error:
         raise unreadable(".npy file", error) from error
     if dtype.hasobject:
         raise InvalidInputError(

@@ -35,7 +35,16 @@ from nextbatch_core.tables.records import Layout
 from nextbatch_core.tables.worksheets import check_worksheet_size, find_worksheets, scan_worksheet
 from nextbatch_strategies.errors import InvalidInputError, suggest
 
-_DAMAGE = (CalamineError, BadZipFile, zlib.error, ParseError, KeyError, EOFError, RuntimeError)
+_DAMAGE = (
+    CalamineError,
+    BadZipFile,
+    ValueError,
+    zlib.error,
+    ParseError,
+    LookupError,
+    EOFError,
+    RuntimeError,
+)
 
 
 @dataclass(frozen=True)
@@ -88,7 +97,12 @@ def read_workbook(source: BinaryIO, layout: Layout, expected: Collection[str]) -
         raise InvalidInputError(
             "unreadable_file", "The workbook has a password. Save it without one."
         ) from error
-    except _DAMAGE as error:
+    except InvalidInputError:
+        raise
+    except BaseException as error:
+        # A panic in calamine is no Exception, and has no class that can be imported.
+        if not isinstance(error, _DAMAGE) and type(error).__name__ != "PanicException":
+            raise
         raise unreadable("workbook", error) from error
     name = sheet.cells.name
     header = find_header(sheet.head(), layout.header, expected)

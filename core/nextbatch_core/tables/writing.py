@@ -16,7 +16,7 @@ from typing import Any, TypeAlias
 import xlsxwriter
 
 from nextbatch_core.tables.guard import guard
-from nextbatch_core.tables.limits import MAX_WORKBOOK_CELLS, check_limit
+from nextbatch_core.tables.limits import MAX_WRITTEN_WORKBOOK_CELLS, check_limit
 from nextbatch_core.tables.names import own_name
 from nextbatch_core.tables.records import Column, Role, Table
 
@@ -36,6 +36,12 @@ class SheetFormat(StrEnum):
         if self is SheetFormat.CSV:
             return "text/csv; charset=utf-8"
         return "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+
+    def require_fit(self, rows: int, columns: int) -> None:
+        if self is SheetFormat.XLSX:
+            fix = "That is too many for a workbook: ask for CSV."
+            check_limit(rows * columns, MAX_WRITTEN_WORKBOOK_CELLS, "cells", fix)
+            check_limit(rows, _WORKSHEET_ROWS - 1, "rows", fix)
 
 
 def write_sheet(
@@ -118,7 +124,6 @@ def _csv_cell(cell: Cell) -> str:
 
 
 def _write_xlsx(header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> Iterator[bytes]:
-    most = min(_WORKSHEET_ROWS - 1, MAX_WORKBOOK_CELLS // len(header))
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "sheet.xlsx")
         with xlsxwriter.Workbook(path, {"constant_memory": True, "tmpdir": folder}) as book:
@@ -129,7 +134,8 @@ def _write_xlsx(header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> Iterat
             text = book.add_format({"num_format": "@"})
             bold = book.add_format({"num_format": "@", "bold": True})
             for line, row in enumerate(chain([header], rows)):
-                check_limit(line, most, "rows, too many for a workbook", "Ask for CSV.")
+                # XlsxWriter would drop the rows past a worksheet's end without a word.
+                SheetFormat.XLSX.require_fit(line, len(header))
                 for place, cell in enumerate(row):
                     _write_cell(sheet, line, place, cell, text if line else bold)
         with path.open("rb") as file:

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from nextbatch_core.tables.guard import guard, unguard
 from nextbatch_core.tables.records import Layout
-from nextbatch_core.tables.results import is_same_id, is_same_value, read_results
+from nextbatch_core.tables.results import is_same_id, read_results
 from nextbatch_core.tables.writing import SheetFormat, batch_sheet, pool_sheet, write_sheet
 from tests.core.tables.files import cells, read, refusal, roles, stream, workbook
 
@@ -143,11 +143,19 @@ def test_a_sheet_without_its_rows_or_targets_is_refused(table, header):
     assert refusal(results, content, table.columns).code == "missing_columns"
 
 
-def test_what_a_spreadsheet_does_to_ids_and_values_is_forgiven():
+def test_what_a_spreadsheet_does_to_an_id_is_forgiven():
     assert is_same_id("123", "00123")
     assert is_same_id("1,00E+05", "1e5")
     assert not is_same_id("124", "00123")
     assert not is_same_id("m-8", "m-7")
-    assert is_same_value(0.333333333, 1 / 3)
-    assert not is_same_value(0.333, 1 / 3)
-    assert not is_same_value(-1234.56789012, -1234.56789011)
+
+
+def test_only_a_workbook_can_be_too_large_to_write():
+    SheetFormat.CSV.require_fit(10**6, 100)
+    assert "CSV" in refusal(SheetFormat.XLSX.require_fit, 10**6, 100).detail
+    assert "rows" in refusal(SheetFormat.XLSX.require_fit, 2**20, 1).detail
+
+
+def test_a_tables_rows_have_none_for_any_blank():
+    table = read("x,solvent,z\n1,,2\n,oil,3\n").table
+    assert list(table.cells()) == [(1, None, 2, None), (None, "oil", 3, None)]
