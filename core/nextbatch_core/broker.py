@@ -1,8 +1,10 @@
 """What the service and the workers must agree on to pass a job's id through Celery."""
 
 import os
+from collections.abc import Callable
 from typing import Any
 
+from nextbatch_core.records.jobs import Queue
 from nextbatch_core.settings import Settings
 
 TASK_NAME = "nextbatch.run_job"
@@ -35,6 +37,11 @@ def celery_options(settings: Settings) -> dict[str, Any]:
         "worker_prefetch_multiplier": 1,
         "worker_enable_remote_control": False,
     }
+
+
+def sender(app: Any) -> Callable[[str, Queue], object]:
+    """Send jobs through a Celery app that has these options."""
+    return lambda job_id, queue: app.send_task(TASK_NAME, (job_id,), queue=queue.value)
 
 
 def _broker_url(url: str) -> str:

@@ -68,15 +68,16 @@ class Refusal:
     code: str
     detail: str
     errors: tuple[str, ...] = ()
+    title: str = ""
+    type: str = "about:blank"
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "title", self.title or HTTPStatus(self.status).phrase)
 
     @classmethod
     def of(cls, error: NextbatchError) -> Self:
         statuses = (status for status, kind in _ERROR_BY_STATUS.items() if isinstance(error, kind))
         return cls(next(statuses, 500), error.code, error.detail, error.errors)
-
-    @property
-    def title(self) -> str:
-        return HTTPStatus(self.status).phrase
 
     def error(self) -> NextbatchError:
         kind = _ERROR_BY_STATUS.get(self.status, NextbatchError)

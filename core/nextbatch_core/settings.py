@@ -1,6 +1,7 @@
 """A deployment's settings. Each field is read from `NEXTBATCH_` and its name in capitals."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Annotated, Self
 
@@ -32,9 +33,9 @@ class Settings:
     cache_bytes: Count = 4 * GIB
 
     @classmethod
-    def from_environment(cls) -> Self:
+    def from_environment(cls, environment: Mapping[str, str] = os.environ) -> Self:
         names = {setting.name: f"NEXTBATCH_{setting.name.upper()}" for setting in fields(cls)}
-        given = {name: os.environ[key] for name, key in names.items() if os.environ.get(key)}
+        given = {name: environment[key] for name, key in names.items() if environment.get(key)}
         if "redis_url" not in given:
             raise InvalidInputError(
                 "invalid_setting",

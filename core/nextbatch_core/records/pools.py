@@ -48,6 +48,7 @@ class Pool:
     bytes: int = 0
     targets: tuple[str, ...] = ()
     id_column: str | None = None
+    numeral_ids: bool = False
     cost_column: str | None = None
     error: Refusal | None = None
 

@@ -35,7 +35,7 @@ class Mode(StrEnum):
 
 @dataclass(frozen=True)
 class Row:
-    """`former` holds values that were corrected or retracted, so that a stale sheet is known.
+    """`former` (values since corrected or retracted) and `reinstated` give a stale sheet away.
 
     `round` is the number of the selection that proposed the row, or of the latest one when its
     label came unasked. `audit` marks a row that was drawn at random to measure the model's error.
@@ -49,6 +49,7 @@ class Row:
     round: int = 0
     audit: bool = False
     reason: str | None = None
+    reinstated: bool = False
 
     def label(self, target: str) -> float | None:
         values = self.measurements.get(target)
@@ -66,7 +67,7 @@ class Action(StrEnum):
     RETRACT = "retract"
     FAIL = "fail"
     EXCLUDE = "exclude"
-    RESTORE = "restore"
+    REINSTATE = "reinstate"
     RELEASE = "release"
     EXPIRE = "expire"
     IMPORT = "import"
@@ -132,8 +133,9 @@ def exclude(row: Row, reason: str | None) -> Row:
     return _set_aside(row, State.EXCLUDED, reason)
 
 
-def restore(row: Row) -> Row:
-    return _available(row) if row.state in (State.FAILED, State.EXCLUDED) else row
+def reinstate(row: Row) -> Row:
+    is_aside = row.state in (State.FAILED, State.EXCLUDED)
+    return replace(_available(row), reinstated=True) if is_aside else row
 
 
 def release(row: Row, selection: str | None = None) -> Row:
@@ -142,15 +144,33 @@ def release(row: Row, selection: str | None = None) -> Row:
     return _available(row) if held else row
 
 
-def is_current(row: Row, target: str, value: float) -> bool:
-    """Whether a sheet's cell repeats what is stored: a measurement, or their exported mean."""
-    label = row.label(target)
-    return label is not None and _among(value, (*row.measurements[target], label))
+def is_current(row: Row, target: str, value: float, mode: Mode) -> bool:
+    """Whether a sheet's cell repeats a measurement or, as a label, their exported mean."""
+    known = row.measurements.get(target, ())
+    if known and mode is Mode.SET:
+        known += (statistics.fmean(known),)
+    return _among(value, known)
+
+
+def set_off(row: Row, target: str, value: float) -> Row:
+    """The row less the measurement that a sheet's cell repeats, so that each counts only once."""
+    kept = list(row.measurements[target])
+    for position, known in enumerate(kept):
+        if _among(value, (known,)):
+            del kept[position]
+            break
+    return replace(row, measurements={**row.measurements, target: tuple(kept)})
 
 
 def is_stale(row: Row, target: str, value: float) -> bool:
-    """Whether a sheet's cell would undo a correction or a retraction."""
-    return _among(value, row.former.get(target, ())) and not is_current(row, target, value)
+    """Whether a sheet's cell that is not current would undo a correction or a retraction."""
+    return _among(value, row.former.get(target, ()))
+
+
+def is_stale_failure(row: Row) -> bool:
+    """Whether a sheet's report of a failure has been overtaken."""
+    overruled = row.reinstated and row.state is State.AVAILABLE
+    return overruled or row.state in (State.LABELED, State.EXCLUDED)
 
 
 def _among(value: float, known: tuple[float, ...]) -> bool:

@@ -51,11 +51,15 @@ class StoredTable:
         position = {index: at for at, index in enumerate(ordered)}
         return _rows_of(self._join(parts, len(ordered)), [position[index] for index in indices])
 
-    def extension(self, tx: Transaction, table: Table) -> Iterator[tuple[int, bytes]]:
+    def tail(self, tx: Transaction) -> Table:
+        """The rows of the last chunk, unless that is full."""
+        return self.take(tx, range(self.rows - self.rows % self.chunk_rows, self.rows))
+
+    def extension(self, tail: Table, table: Table) -> Iterator[tuple[int, bytes]]:
         """The chunks, by number, that put `table` after the present rows."""
-        first, filled = divmod(self.rows, self.chunk_rows)
-        if filled:
-            table = self._join(iter([*self._chunks(tx, [first]), table]), filled + len(table))
+        first = self.rows // self.chunk_rows
+        if len(tail):
+            table = self._join(iter([tail, table]), len(tail) + len(table))
         for number, start in enumerate(range(0, len(table), self.chunk_rows), first):
             part = _slice(table, start, start + self.chunk_rows)
             pair = (part.numbers.astype("<f8").tobytes(), part.texts)

@@ -78,6 +78,16 @@ class Store:
             time.sleep(random.uniform(0, 0.001 * 2 ** min(conflicts, 7)))
         raise AssertionError("unreachable")
 
+    def wait_until_usable(self) -> None:
+        """Wait for Redis to answer. Raises if it, or the format of what it holds, will not do."""
+        while True:
+            try:
+                with self.reading():
+                    return
+            except UnavailableError as error:
+                log.warning("%s", error)
+                time.sleep(1)
+
     def send(self, job_id: str, queue: Queue) -> None:
         """The job is already stored, and the sweep sends it again, so a failure loses nothing."""
         try:

@@ -4,8 +4,6 @@ import time
 from collections.abc import Sequence
 from typing import TypeVar
 
-import msgspec
-
 from nextbatch_core.records.jobs import Job, Kind
 from nextbatch_core.store.chunks import StoredTable
 from nextbatch_core.store.transaction import Transaction, decode, key
@@ -79,6 +77,14 @@ def save_result(tx: Transaction, job: Job, result: object) -> None:
     tx.put(key("job", job.id), {"result": result})
 
 
+def report(tx: Transaction, job: Job) -> str:
+    return tx.peek(key("job", job.id), "report", str) or ""
+
+
+def save_report(tx: Transaction, job: Job, page: str) -> None:
+    tx.put(key("job", job.id), {"report": page})
+
+
 def progress(tx: Transaction, job_id: str) -> float:
     return tx.peek(key("job", job_id), "progress", float) or 0.0
 
@@ -103,7 +109,11 @@ def parts(tx: Transaction, job_id: str, numbers: Sequence[int], kind: type[T]) -
 
 
 def part_numbers(tx: Transaction, job_id: str) -> set[int]:
-    return {msgspec.json.decode(field) for field in tx.redis.hkeys(key("job", job_id, "parts"))}
+    return {int(field) for field in tx.redis.hkeys(key("job", job_id, "parts"))}
+
+
+def part_count(tx: Transaction, job_id: str) -> int:
+    return int(tx.redis.hlen(key("job", job_id, "parts")))
 
 
 def _listing(pool_id: str, kind: Kind) -> str:

@@ -4,27 +4,33 @@ import hashlib
 from collections.abc import Iterable
 from typing import IO
 
+from redis import OutOfMemoryError
+
 from nextbatch_core.records.jobs import Upload
 from nextbatch_core.store.connection import require_room
 from nextbatch_core.store.transaction import Transaction, key, new_id
+from nextbatch_strategies.errors import NextbatchError
 
 PIECE_BYTES = 2**21 - 64  # Just under a power of two, which Redis's allocator fits exactly.
 _ABANDONED_SECONDS = 900
 
 
-def stage(tx: Transaction, pieces: Iterable[bytes]) -> Upload:
-    """Write a file at once, outside the transaction. It expires unless a job `keep`s it."""
+def stage(tx: Transaction, pieces: Iterable[bytes], exempt_bytes: int = 0) -> Upload:
+    """Write a file at once, outside the transaction. It expires unless a job `keep`s it.
+
+    A file of up to `exempt_bytes` may use the room that is held back for labels.
+    """
     upload_id, size, digest = new_id(), 0, hashlib.sha256()
     name = key("upload", upload_id)
     try:
         for piece in pieces:
-            require_room(tx, len(piece))
-            tx.redis.pipeline().rpush(name, piece).expire(name, _ABANDONED_SECONDS).execute()
             size += len(piece)
+            if size > exempt_bytes:
+                require_room(tx, len(piece))
+            tx.redis.pipeline().rpush(name, piece).expire(name, _ABANDONED_SECONDS).execute()
             digest.update(piece)
-    except Exception:
-        if size:
-            tx.redis.unlink(name)
+    except (NextbatchError, OutOfMemoryError):
+        tx.redis.unlink(name)
         raise
     return Upload(upload_id, size, digest.hexdigest())
 
@@ -35,6 +41,12 @@ def keep(tx: Transaction, upload: Upload) -> None:
 
 def delete(tx: Transaction, upload: Upload) -> None:
     tx.write("UNLINK", key("upload", upload.id))
+
+
+def drop_unless_kept(tx: Transaction, upload: Upload) -> None:
+    """A request that was refused, or was a repeat, need not wait for its file to expire."""
+    if tx.redis.ttl(key("upload", upload.id)) > 0:
+        delete(tx, upload)
 
 
 def copy(tx: Transaction, upload: Upload, destination: IO[bytes]) -> bool:

@@ -1,0 +1,53 @@
+"""Fit a model to each target of a snapshot, and predict the pool or new rows."""
+
+import numpy as np
+
+from nextbatch_core import predictions
+from nextbatch_core.records.requests import ModelRequest
+from nextbatch_core.records.results import Assessments
+from nextbatch_core.snapshots import Snapshot
+from nextbatch_core.tables.encoding import Encoded
+from nextbatch_core.tables.records import Reading, Role, Table
+from nextbatch_strategies.arrays import Progress, part
+from nextbatch_strategies.model.assessment import assess
+
+
+def predict(
+    table: Table,
+    encoded: Encoded,
+    snapshot: Snapshot,
+    request: ModelRequest,
+    new_rows: Reading | None,
+    progress: Progress,
+) -> tuple[Assessments, Table]:
+    """The assessments, and the table that `predictions` describes."""
+    matrix = None
+    warnings: tuple[str, ...] = ()
+    if new_rows:
+        table = new_rows.table
+        matrix, unseen = encoded.transform(table)
+        warnings = (*new_rows.warnings, *unseen)
+
+    served = predictions.served_targets(request, snapshot.targets)
+    assessments, blocks = {}, [np.empty((len(table), 0))]
+    for position, target in enumerate(served):
+        labels = snapshot.target_labels(target)
+        assessments[target], figures = assess(
+            snapshot.features,
+            labels,
+            sources=encoded.sources,
+            rounds=snapshot.rounds,
+            audit=snapshot.audit[~np.isnan(labels[snapshot.audit])],
+            target_error=request.target_error,
+            coverage=request.coverage,
+            new_rows=matrix,
+            seed=request.seed,
+            progress=part(progress, position / len(served), (position + 1) / len(served)),
+        )
+        if figures is not None:
+            blocks.append(figures)
+
+    ids = table.ids or [""] * len(table)
+    id_column = table.names(Role.ID)[0] if any(ids) else None
+    predicted = Table(predictions.columns(assessments), np.hstack(blocks), {"id": ids})
+    return Assessments(assessments, len(table), id_column, warnings), predicted

@@ -1,0 +1,87 @@
+"""Jobs that read a pool and change nothing in it: models, predictions, maps and simulations."""
+
+from collections.abc import Iterator
+
+from nextbatch_core import predictions
+from nextbatch_core.operations import access
+from nextbatch_core.operations import jobs as lifecycle
+from nextbatch_core.operations.pools import require_quota
+from nextbatch_core.records.jobs import Job, Kind, Queue, Upload
+from nextbatch_core.records.pools import Access, Pool, find_target
+from nextbatch_core.records.requests import MapRequest, ModelRequest, SimulationRequest
+from nextbatch_core.records.results import Assessments, PredictedRow
+from nextbatch_core.records.rows import State
+from nextbatch_core.records.users import Token
+from nextbatch_core.records.views import Page
+from nextbatch_core.store import jobs, rows
+from nextbatch_core.store.chunks import StoredTable
+from nextbatch_core.store.transaction import Transaction
+from nextbatch_core.tables.writing import SheetFormat
+from nextbatch_strategies.simulation.records import Protocol
+
+_FAST_MODEL_CELLS = 500_000
+_FAST_MODEL_LABELS = 300
+_FAST_MAP_CELLS = 20_000_000
+
+
+def fit(
+    tx: Transaction, caller: Token, pool_id: str, request: ModelRequest, upload: Upload | None
+) -> Job:
+    """Predict the rows of `upload`, or without one the pool's own."""
+    pool = access.open_ready_pool(tx, caller, pool_id, Access.VIEWER)
+    served = predictions.served_targets(request, pool.targets)
+    if upload:
+        require_quota(tx, caller.user, upload.bytes)
+    labels = rows.counts(tx, pool)[State.LABELED] * len(served)
+    queue = Queue.HEAVY if labels > _FAST_MODEL_LABELS else _queue(pool, _FAST_MODEL_CELLS)
+    kind = Kind.PREDICTION if upload else Kind.MODEL
+    return lifecycle.submit(tx, caller.user, kind, pool.id, queue, request, upload)
+
+
+def draw_map(tx: Transaction, caller: Token, pool_id: str) -> Job:
+    pool = access.open_ready_pool(tx, caller, pool_id, Access.VIEWER)
+    queue = _queue(pool, _FAST_MAP_CELLS)
+    return lifecycle.submit(tx, caller.user, Kind.MAP, pool.id, queue, MapRequest())
+
+
+def simulate(
+    tx: Transaction, caller: Token, pool_id: str, protocol: Protocol, target: str | None
+) -> Job:
+    pool = access.open_ready_pool(tx, caller, pool_id, Access.VIEWER)
+    request = SimulationRequest(protocol, find_target(pool.targets, target))
+    return lifecycle.submit(tx, caller.user, Kind.SIMULATION, pool.id, Queue.HEAVY, request)
+
+
+def report(tx: Transaction, caller: Token, job_id: str) -> str:
+    job = access.open_job(tx, caller, Kind.SIMULATION, job_id, Access.VIEWER)
+    lifecycle.require_done(job)
+    return jobs.report(tx, job)
+
+
+def list_predictions(
+    tx: Transaction, caller: Token, kind: Kind, job_id: str, offset: int, limit: int
+) -> Page[PredictedRow]:
+    result, table = _open_predictions(tx, caller, kind, job_id)
+    part = table.take(tx, range(result.rows)[offset : offset + limit])
+    return Page(list(predictions.rows_of(result, part, offset)), result.rows)
+
+
+def predictions_sheet(
+    tx: Transaction, caller: Token, kind: Kind, job_id: str, format: SheetFormat
+) -> Iterator[bytes]:
+    result, table = _open_predictions(tx, caller, kind, job_id)
+    format.require_fit(table.rows, len(table.columns))
+    return predictions.sheet(result, table.parts(tx), format)
+
+
+def _open_predictions(
+    tx: Transaction, caller: Token, kind: Kind, job_id: str
+) -> tuple[Assessments, StoredTable]:
+    job = access.open_job(tx, caller, kind, job_id, Access.VIEWER)
+    result = lifecycle.result_of(tx, job, Assessments)
+    predictions.require_model(result)
+    return result, jobs.table(job, predictions.columns(result.targets), result.rows)
+
+
+def _queue(pool: Pool, fast_cells: int) -> Queue:
+    return Queue.FAST if pool.rows * pool.width <= fast_cells else Queue.HEAVY

@@ -1,0 +1,116 @@
+"""Asking for a batch, reserving its rows, and letting them go."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import timedelta
+
+from nextbatch_core import snapshots
+from nextbatch_core.operations import access, ledger
+from nextbatch_core.operations import jobs as lifecycle
+from nextbatch_core.operations.rows import page_of
+from nextbatch_core.records import rows as rules
+from nextbatch_core.records.jobs import Job, Kind, Queue
+from nextbatch_core.records.pools import Access, Pool, PoolStatus
+from nextbatch_core.records.requests import SelectionRequest
+from nextbatch_core.records.results import Changes, Proposal
+from nextbatch_core.records.rows import Action, State
+from nextbatch_core.records.users import Token
+from nextbatch_core.records.views import Page, RowView, SelectionView
+from nextbatch_core.store import jobs, pools, rows, schedule
+from nextbatch_core.store.schedule import Timer
+from nextbatch_core.store.transaction import Transaction
+from nextbatch_core.tables.conditions import check_conditions
+from nextbatch_core.tables.writing import SheetFormat, batch_sheet
+from nextbatch_strategies.catalog import find_strategy
+from nextbatch_strategies.errors import pool_exhausted
+
+_USUAL_SIZE = 100  # What a budget is taken to buy, when choosing its queue.
+
+
+def ask(tx: Transaction, caller: Token, pool_id: str, request: SelectionRequest) -> Job:
+    pool = access.open_pool(tx, caller, pool_id, Access.EDITOR)
+    request = snapshots.settled(request)
+    if pool.status is PoolStatus.IMPORTING:
+        queue = Queue(find_strategy(str(request.strategy)).queue)
+    else:
+        queue = admit(tx, pool, request)
+    return lifecycle.submit(tx, caller.user, Kind.SELECTION, pool.id, queue, request)
+
+
+def admit(tx: Transaction, pool: Pool, request: SelectionRequest) -> Queue:
+    """Check a request against the pool as it is now, and find the queue that it belongs on."""
+    access.require_ready(pool)
+    snapshots.check_fit(request, pool.targets, pool.cost_column is not None)
+    if request.where:
+        check_conditions(request.where, pools.description(tx, pool).columns)
+    if request.among:
+        ledger.find_named(tx, pool, request.among)
+    counts = rows.counts(tx, pool)
+    if not counts[State.AVAILABLE]:
+        raise pool_exhausted()
+    strategy = find_strategy(str(request.strategy))
+    size = request.size or _USUAL_SIZE
+    return Queue(strategy.queue_for(pool.rows, pool.width, size, counts[State.LABELED]))
+
+
+def reserve(
+    tx: Transaction, pool: Pool, job: Job, request: SelectionRequest, proposal: Proposal
+) -> Proposal:
+    """Make the proposal's rows, which the caller has found available, pending."""
+    round = pools.rounds(tx, pool) + 1
+    pools.save_rounds(tx, pool, round)
+    picked = rows.load(tx, pool, proposal.indices)
+    rows.save(tx, pool, [rules.reserve(row, job.id, round, request.audit) for row in picked])
+    text = f"{len(picked)} rows by {request.strategy}, selection {job.id}"
+    ledger.note(tx, pool, job.user, Action.SELECT, text)
+    expires = None
+    if request.lifetime is not None:
+        expires = tx.now + timedelta(seconds=request.lifetime)
+        schedule.start(tx, Timer.RESERVATION, job.id, expires)
+    ids = tuple(pools.ids_of(tx, pool, proposal.indices))
+    return replace(proposal, ids=ids, round=round, expires=expires)
+
+
+def release(tx: Transaction, caller: Token, job_id: str) -> Changes:
+    job = access.open_job(tx, caller, Kind.SELECTION, job_id, Access.EDITOR)
+    pool = access.open_pool(tx, caller, str(job.pool), Access.EDITOR)
+    return _free(tx, pool, job, caller.user, Action.RELEASE)
+
+
+def expire(tx: Transaction, job: Job) -> None:
+    if pool := pools.load(tx, str(job.pool)):
+        _free(tx, pool, job, job.user, Action.EXPIRE)
+
+
+def view(tx: Transaction, job: Job) -> SelectionView:
+    request = lifecycle.request_of(tx, job, SelectionRequest)
+    proposal = (jobs.result(tx, job, Proposal) if job.status.is_final else None) or Proposal()
+    return SelectionView(**lifecycle.status_fields(tx, job), **vars(request), **vars(proposal))
+
+
+def list_rows(
+    tx: Transaction, caller: Token, job_id: str, offset: int, limit: int
+) -> Page[RowView]:
+    pool, proposal = _open_done(tx, caller, job_id)
+    return page_of(tx, pool, proposal.indices, offset, limit)
+
+
+def sheet(tx: Transaction, caller: Token, job_id: str, format: SheetFormat) -> Iterator[bytes]:
+    pool, proposal = _open_done(tx, caller, job_id)
+    format.require_fit(len(proposal.indices), pool.width)
+    table = pools.table(tx, pool).take(tx, proposal.indices)
+    return batch_sheet(table.columns, proposal.indices, table, format)
+
+
+def _open_done(tx: Transaction, caller: Token, job_id: str) -> tuple[Pool, Proposal]:
+    job = access.open_job(tx, caller, Kind.SELECTION, job_id, Access.VIEWER)
+    pool = access.open_pool(tx, caller, str(job.pool), Access.VIEWER)
+    return pool, lifecycle.result_of(tx, job, Proposal)
+
+
+def _free(tx: Transaction, pool: Pool, job: Job, user: str, action: Action) -> Changes:
+    indices = lifecycle.result_of(tx, job, Proposal).indices
+    book = ledger.Ledger(tx, pool, user, indices)
+    for index in indices:
+        book.enter(action, rules.release(book[index], job.id))
+    return book.close()

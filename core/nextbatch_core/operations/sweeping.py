@@ -1,0 +1,72 @@
+"""What must happen when time runs out. Any number of processes may sweep at once."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import timedelta
+from functools import partial
+
+from nextbatch_core.errors import Refusal, UnavailableError
+from nextbatch_core.operations import jobs as lifecycle
+from nextbatch_core.operations import selections
+from nextbatch_core.records.jobs import Job, Status
+from nextbatch_core.store import jobs, schedule
+from nextbatch_core.store.connection import RESEND_SECONDS, Store
+from nextbatch_core.store.schedule import Timer
+from nextbatch_core.store.transaction import Transaction
+
+MAX_ATTEMPTS = 3
+_LONGEST_RESEND_SECONDS = 120
+
+log = logging.getLogger("nextbatch.sweep")
+
+
+def sweep(store: Store) -> None:
+    for timer, act in _ACTIONS.items():
+        for job_id in store.transact(partial(schedule.elapsed, timer=timer)):
+            try:
+                if again := store.transact(partial(_handle, timer, act, job_id)):
+                    store.send(again.id, again.queue)
+            except UnavailableError:
+                raise
+            except Exception:  # One damaged record must not hold up all other jobs.
+                log.exception("timer failed", extra={"fields": {"job_id": job_id}})
+
+
+def _handle(
+    timer: Timer, act: Callable[[Transaction, Job], Job | None], job_id: str, tx: Transaction
+) -> Job | None:
+    job = jobs.load(tx, job_id)
+    if not schedule.has_elapsed(tx, timer, job_id):
+        return None
+    schedule.stop(tx, timer, job_id)
+    return act(tx, job) if job else None
+
+
+def _recover(tx: Transaction, job: Job) -> Job | None:
+    """The job to send again: its message may have been lost, or its worker has died."""
+    if job.status.is_final:
+        return None
+    if job.holder is None:
+        # Most likely its queue is just long, so each resend waits longer than the last.
+        age = (tx.now - job.created).total_seconds()
+        pause = min(max(age / 2, RESEND_SECONDS), _LONGEST_RESEND_SECONDS)
+    elif job.attempts < MAX_ATTEMPTS:
+        jobs.save(tx, replace(job, status=Status.QUEUED, holder=None))
+        pause = RESEND_SECONDS
+    else:
+        detail = (
+            f"The job's worker stopped {MAX_ATTEMPTS} times while running it, most likely for lack "
+            "of memory. Try a smaller job, or ask the admin to look at the workers' logs."
+        )
+        lifecycle.end(tx, job, Status.FAILED, Refusal(500, "worker_lost", detail))
+        return None
+    schedule.start(tx, Timer.DUE, job.id, tx.now + timedelta(seconds=pause))
+    return job
+
+
+_ACTIONS: dict[Timer, Callable[[Transaction, Job], Job | None]] = {
+    Timer.DUE: _recover,
+    Timer.RESERVATION: selections.expire,
+    Timer.RESULT: lifecycle.forget,
+}

@@ -1,0 +1,69 @@
+"""The table of a model's predictions, and its forms as rows and as a sheet."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import fields
+
+from nextbatch_core.records.pools import find_targets
+from nextbatch_core.records.requests import ModelRequest
+from nextbatch_core.records.results import Assessments, PredictedRow, Prediction
+from nextbatch_core.tables.names import own_name
+from nextbatch_core.tables.records import Column, Role, Table
+from nextbatch_core.tables.writing import SheetFormat, write_sheet
+from nextbatch_strategies.errors import ConflictError, InvalidInputError
+from nextbatch_strategies.model.records import Assessment
+
+_FIGURES = tuple(figure.name for figure in fields(Prediction))
+
+
+def served_targets(request: ModelRequest, targets: tuple[str, ...]) -> tuple[str, ...]:
+    served = find_targets(targets, request.target)
+    if request.target_error is not None and len(served) > 1:
+        raise InvalidInputError(
+            "target_required",
+            f"A target_error is in one target's units. Name one of {list(served)}.",
+        )
+    return served
+
+
+def columns(assessments: Mapping[str, Assessment]) -> tuple[Column, ...]:
+    """The id, blank where there is none, then the figures of each target that has a model."""
+    names = (f"{target} {figure}" for target in _modelled(assessments) for figure in _FIGURES)
+    return (Column("id", Role.ID), *(Column(name, Role.NUMBER) for name in names))
+
+
+def rows_of(result: Assessments, part: Table, first: int) -> Iterator[PredictedRow]:
+    targets = _modelled(result.targets)
+    blocks = part.numbers.reshape(len(part), len(targets), len(_FIGURES)).tolist()
+    for index, (text, block) in enumerate(zip(part.texts["id"], blocks, strict=True), first):
+        figures = (Prediction(*values) for values in block)
+        yield PredictedRow(index, text or str(index), dict(zip(targets, figures, strict=True)))
+
+
+def cells_of(row: PredictedRow) -> dict[str, float]:
+    return {
+        f"{target} {figure}": value
+        for target, prediction in row.targets.items()
+        for figure, value in vars(prediction).items()
+    }
+
+
+def require_model(result: Assessments) -> None:
+    if not _modelled(result.targets):
+        raise ConflictError("no_model", next(iter(result.targets.values())).advice.message)
+
+
+def sheet(result: Assessments, parts: Iterable[Table], format: SheetFormat) -> Iterator[bytes]:
+    def lines() -> Iterator[list[str | float]]:
+        pairs = (
+            pair for part in parts for pair in zip(part.texts["id"], part.numbers, strict=True)
+        )
+        for index, (text, numbers) in enumerate(pairs):
+            yield [index, *([text] if result.id_column else []), *numbers.tolist()]
+
+    figures = [column.name for column in columns(result.targets)[1:]]
+    ids = [result.id_column] if result.id_column else []
+    return write_sheet([own_name("index", ids), *ids, *figures], lines(), format)
+
+
+def _modelled(assessments: Mapping[str, Assessment]) -> list[str]:
+    return [target for target, assessment in assessments.items() if assessment.has_model]

@@ -1,0 +1,139 @@
+"""What jobs and changes give back."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from itertools import islice
+from typing import Self
+
+from nextbatch_core.records.rows import Event, State
+from nextbatch_core.tables.records import Column, Layout, Reading
+from nextbatch_strategies.model.records import Assessment
+
+Cell = str | float | None
+
+_PREVIEW_ROWS = 5
+
+
+@dataclass(frozen=True)
+class Imported:
+    """The new rows have the indices from `first_index` on."""
+
+    first_index: int
+    rows: int
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Inspection:
+    """How a file would be read. `preview` has its first rows, in the order of `columns`."""
+
+    rows: int
+    columns: tuple[Column, ...]
+    layout: Layout
+    preview: tuple[tuple[Cell, ...], ...]
+    warnings: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, reading: Reading) -> Self:
+        table = reading.table
+        preview = tuple(islice(table.cells(), _PREVIEW_ROWS))
+        return cls(len(table), table.columns, reading.layout, preview, reading.warnings)
+
+
+@dataclass(frozen=True)
+class Reason:
+    """Why `auto` picked a row: by target its prediction and standard deviation, where there is a
+    model, and its share of the batch's expected gain."""
+
+    index: int
+    predicted: Mapping[str, float]
+    uncertainty: Mapping[str, float]
+    share: float
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A selection's rows. `version` is that of the nextbatch that picked them."""
+
+    indices: tuple[int, ...] = ()
+    ids: tuple[str, ...] = ()
+    reasons: tuple[Reason, ...] = ()
+    cost: float | None = None
+    round: int | None = None
+    expires: datetime | None = None
+    version: str | None = None
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Conflict:
+    """A sheet's cell that was left out, because it would undo a later change."""
+
+    index: int
+    id: str
+    target: str | None
+    sent: float | None
+    stored: float | None
+    detail: str
+
+
+@dataclass(frozen=True)
+class Changes:
+    """What a request did to a pool's rows. `unchanged` counts entries that were already so."""
+
+    changes: tuple[Event, ...] = ()
+    unchanged: int = 0
+    conflicts: tuple[Conflict, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Assessments:
+    """A model for each target, and the shape of the table of predictions."""
+
+    targets: Mapping[str, Assessment]
+    rows: int
+    id_column: str | None = None
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Prediction:
+    predicted: float
+    std: float
+    lower: float
+    upper: float
+
+
+@dataclass(frozen=True)
+class PredictedRow:
+    """Targets without a model are left out."""
+
+    index: int
+    id: str
+    targets: Mapping[str, Prediction] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class MapPoint:
+    """`proposed` marks the pending rows of the latest selection."""
+
+    index: int
+    id: str
+    x: float
+    y: float
+    state: State
+    proposed: bool
+
+
+@dataclass(frozen=True)
+class PoolMap:
+    """A bounded sample of rows on the pool's first two principal components.
+
+    `explained` is the share of the features' variance that the two hold.
+    """
+
+    points: tuple[MapPoint, ...]
+    rows: int
+    explained: float

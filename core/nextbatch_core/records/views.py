@@ -1,0 +1,186 @@
+"""The objects of the HTTP API. The service writes them and the client reads them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Generic, Self, TypeVar
+
+import msgspec
+
+from nextbatch_core.errors import Refusal
+from nextbatch_core.records.jobs import Kind, Queue, Status, Worker
+from nextbatch_core.records.pools import Access, PoolStatus
+from nextbatch_core.records.requests import RowNames
+from nextbatch_core.records.results import Cell, Proposal
+from nextbatch_core.records.rows import State
+from nextbatch_core.records.users import Token
+from nextbatch_core.tables.conditions import Condition
+from nextbatch_core.tables.records import Column, Layout
+from nextbatch_strategies.catalog import CATALOG
+from nextbatch_strategies.options import JsonType, OptionValue
+from nextbatch_strategies.problem import Focus
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Page(Generic[T]):
+    """`next` is the path of the following page, if there is one."""
+
+    items: list[T]
+    total: int
+    next: str | None = None
+
+
+@dataclass(frozen=True)
+class PoolView:
+    """`access` is the caller's own. `progress` is that of the import.
+
+    `numeral_ids` says that an id in the id column could be mistaken for an index.
+    """
+
+    id: str
+    name: str
+    owner: str
+    access: Access
+    created: datetime
+    status: PoolStatus
+    progress: float
+    rows: int
+    bytes: int
+    counts: Mapping[State, int]
+    targets: tuple[str, ...]
+    id_column: str | None
+    numeral_ids: bool
+    cost_column: str | None
+    columns: tuple[Column, ...]
+    layout: Layout
+    warnings: tuple[str, ...]
+    error: Refusal | None
+
+
+@dataclass(frozen=True)
+class LabelView:
+    """`value` is the mean of the `measurements`, and `spread` their standard deviation."""
+
+    value: float
+    measurements: tuple[float, ...]
+    spread: float | None
+
+
+@dataclass(frozen=True)
+class RowView:
+    """`values` has every column but the targets. `reason` says why it failed or is excluded."""
+
+    index: int
+    id: str
+    state: State
+    values: Mapping[str, Cell]
+    labels: Mapping[str, LabelView]
+    selection: str | None
+    reason: str | None
+
+
+@dataclass(frozen=True)
+class Member:
+    user: str
+    access: Access
+
+
+@dataclass(frozen=True, kw_only=True)
+class JobStatus:
+    """What every kind of job shows."""
+
+    id: str
+    kind: Kind
+    pool: str | None
+    user: str
+    status: Status
+    progress: float
+    queue: Queue
+    attempts: int
+    created: datetime
+    started: datetime | None
+    ended: datetime | None
+    error: Refusal | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class JobView(JobStatus, Generic[T]):
+    """A job, with its `result` once it is done."""
+
+    result: T | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class SelectionView(JobStatus, Proposal):
+    """What was asked and, once it is done, the rows that were picked."""
+
+    size: int | None
+    budget: float | None
+    strategy: str
+    options: Mapping[str, Any]
+    seed: int
+    target: str | None
+    focus: Focus | None
+    among: RowNames | None
+    where: tuple[Condition, ...]
+    audit: bool
+    lifetime: float | None
+
+
+@dataclass(frozen=True)
+class OptionView:
+    name: str
+    summary: str
+    type: JsonType
+    default: OptionValue
+    choices: tuple[str, ...]
+    minimum: float | None
+    maximum: float | None
+
+
+@dataclass(frozen=True)
+class StrategyView:
+    """The `honours` fields say if it can keep to a budget, focus, and serve several targets."""
+
+    name: str
+    summary: str
+    citation: str
+    queue: Queue
+    least_labels: int
+    options: tuple[OptionView, ...]
+    honours_budget: bool
+    honours_focus: bool
+    honours_targets: bool
+
+    @classmethod
+    def catalog(cls) -> list[Self]:
+        return [msgspec.convert(entry, cls, from_attributes=True) for entry in CATALOG.values()]
+
+
+@dataclass(frozen=True)
+class UserView:
+    name: str
+    admin: bool
+    created: datetime
+    stored_bytes: int
+    open_jobs: int
+
+
+@dataclass(frozen=True)
+class Identity(UserView):
+    """The caller, and the token that they came with."""
+
+    token: Token
+
+
+@dataclass(frozen=True)
+class QueueView:
+    """`waiting` jobs are held back by a limit or a turn. `sent` ones wait for a worker."""
+
+    name: Queue
+    waiting: int
+    sent: int
+    running: int
+    workers: tuple[Worker, ...]
