@@ -1,0 +1,71 @@
+"""A Celery worker for one queue."""
+
+import gc
+import os
+import resource
+import socket
+from typing import Any
+
+from celery import Celery, signals
+from threadpoolctl import threadpool_limits
+
+from nextbatch_core import logs
+from nextbatch_core.broker import TASK_NAME, celery_options, sender
+from nextbatch_core.records.jobs import Queue
+from nextbatch_core.settings import Settings
+from nextbatch_core.store.connection import Store
+from nextbatch_strategies.catalog import CATALOG
+from nextbatch_worker.keeper import Keeper
+from nextbatch_worker.running import run_job
+
+_KILL_GRACE_SECONDS = 30
+
+
+def run_worker(settings: Settings, queue: Queue, slots: int) -> None:
+    """Run jobs, `slots` at a time. On SIGTERM, finish those that are running and return."""
+    logs.configure()
+    app = Celery("nextbatch", set_as_current=False)
+    app.conf.update(
+        celery_options(settings),
+        task_soft_time_limit=settings.job_seconds,
+        task_time_limit=settings.job_seconds + _KILL_GRACE_SECONDS,
+        worker_lost_wait=2,
+        worker_redirect_stdouts=False,
+    )
+    store = Store(settings, sender(app))
+    store.wait_until_usable()
+    name = f"{queue}-{os.getpid()}@{socket.gethostname()}"
+    keeper = Keeper(Store(settings, sender(_producer(settings))), name, queue, slots)
+
+    def deliver(task: Any, job_id: str) -> None:
+        run_job(store, job_id, queue, task.request.id)
+
+    app.task(deliver, name=TASK_NAME, bind=True)
+    signals.setup_logging.connect(lambda **_: None, weak=False)  # Keeps Celery from its own set-up.
+    signals.worker_process_init.connect(lambda **_: _limit_memory(settings), weak=False)
+    signals.worker_ready.connect(lambda **_: keeper.start(), weak=False)
+    signals.worker_shutting_down.connect(lambda **_: keeper.stop(), weak=False)
+
+    for strategy in CATALOG.values():
+        strategy.load()  # Before the fork, so that no job waits for an import.
+    threadpool_limits(1)  # Slots that each used every core would slow one another tenfold.
+    gc.freeze()
+    app.Worker(
+        hostname=name,
+        queues=[queue.value],
+        concurrency=slots,
+        quiet=True,
+        without_gossip=True,
+        without_heartbeat=True,
+        without_mingle=True,
+    ).start()
+
+
+def _producer(settings: Settings) -> Any:
+    """The keeper's threads share no connection with the consumer."""
+    return Celery("nextbatch", set_as_current=False, changes=celery_options(settings))
+
+
+def _limit_memory(settings: Settings) -> None:
+    if settings.job_bytes:
+        resource.setrlimit(resource.RLIMIT_DATA, (settings.job_bytes, settings.job_bytes))

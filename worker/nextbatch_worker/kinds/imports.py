@@ -1,0 +1,146 @@
+"""Import a pool's first rows, or append more.
+
+A large table takes many transactions. They write past the pool's last row, where nobody reads, and
+the final one makes the rows visible. Imports of one pool take turns, so two never share that space.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from nextbatch_core.errors import TooLargeError
+from nextbatch_core.operations import labels, ledger
+from nextbatch_core.operations.leases import Lease
+from nextbatch_core.records.pools import Description, Pool, PoolStatus
+from nextbatch_core.records.requests import ImportRequest
+from nextbatch_core.records.results import Imported, Inspection
+from nextbatch_core.records.rows import MAX_ROWS_PER_REQUEST, Action, Mode
+from nextbatch_core.store import pools, users
+from nextbatch_core.store.connection import require_room
+from nextbatch_core.store.transaction import Transaction
+from nextbatch_core.tables.limits import check_shape
+from nextbatch_core.tables.pools import read_pool, read_rows
+from nextbatch_core.tables.ranges import generate
+from nextbatch_core.tables.records import Reading, Role, Table
+from nextbatch_worker.files import open_upload
+from nextbatch_worker.writing import batched, write_table
+
+_RECORDS_PER_WRITE = 20_000
+_BYTES_PER_ID = 64  # Redis's own, beside the text.
+
+
+def run(lease: Lease) -> None:
+    pool = lease.transact(lease.pool)
+    reading = _read(lease, pool)
+    table = reading.table
+    check_shape(pool.rows + len(table), len(table.columns))
+    if pool.rows:
+        _check_appendix(lease, pool, table)
+    else:
+        lease.transact(lambda tx: pools.clear(tx, pool))  # Whatever an earlier attempt left.
+
+    stored = lease.transact(lambda tx: pools.table(tx, pool, table.columns))
+    size = write_table(lease, stored, table, lease.progress(0.5, 0.9), pool.owner)
+    size += _write_ids(lease, pool, table)
+    numeral_ids = pool.numeral_ids or any(map(str.isdecimal, table.ids or ()))
+
+    def grown(present: Pool) -> Pool:
+        return replace(
+            present,
+            status=PoolStatus.READY,
+            revision=lease.job.id,
+            rows=pool.rows + len(table),
+            width=len(table.columns),
+            bytes=pool.bytes + size,
+            targets=tuple(table.names(Role.TARGET)),
+            id_column=next(iter(table.names(Role.ID)), None),
+            numeral_ids=numeral_ids,
+            cost_column=next(iter(table.names(Role.COST)), None),
+        )
+
+    def store_labels(tx: Transaction, some: list[labels.Measurement]) -> None:
+        require_room(tx, 0)
+        labels.store(tx, grown(pool), lease.job.user, some, Mode.SET)
+
+    known = _labels(table, first=pool.rows)
+    if not pool.rows:  # Nobody sees this pool yet, so its labels too can go in ahead.
+        for some in batched(known, _RECORDS_PER_WRITE):
+            lease.transact(partial(store_labels, some=some))
+    remaining = list(known)
+
+    def commit(tx: Transaction) -> None:
+        pools.save(tx, grown(lease.pool(tx)))
+        pools.save_description(tx, pool, _described(tx, pool, reading))
+        users.add_stored_bytes(tx, pool.owner, size)
+        ledger.note(tx, pool, lease.job.user, Action.IMPORT, f"{len(table)} rows")
+        store_labels(tx, remaining)
+        lease.finish(tx, Imported(pool.rows, len(table), reading.warnings))
+
+    lease.transact(commit)
+
+
+def inspect(lease: Lease) -> None:
+    request = lease.request(ImportRequest)
+    with open_upload(lease) as file:
+        inspection = Inspection.of(read_pool(file, request.layout, request.roles))
+    lease.transact(lambda tx: lease.finish(tx, inspection))
+
+
+def _read(lease: Lease, pool: Pool) -> Reading:
+    request = lease.request(ImportRequest)
+    if request.design:
+        return generate(request.design)
+    with open_upload(lease) as file:
+        lease.progress()(0.1)
+        if not pool.rows:
+            return read_pool(file, request.layout, request.roles)
+        columns = lease.transact(lambda tx: pools.description(tx, pool).columns)
+        return read_rows(file, request.layout, columns, for_prediction=False)
+
+
+def _check_appendix(lease: Lease, pool: Pool, table: Table) -> None:
+    """Appended labels go in with the last transaction, so they must fit in one."""
+    known = sum(np.count_nonzero(~np.isnan(table.number_column(name))) for name in pool.targets)
+    if known > MAX_ROWS_PER_REQUEST:
+        raise TooLargeError(
+            "too_large", f"Appended rows may bring {MAX_ROWS_PER_REQUEST:,} labels. Split the file."
+        )
+    faults = []
+    for some in batched(enumerate(table.ids or (), 1), _RECORDS_PER_WRITE):
+        ids = [text for _, text in some]
+        taken = lease.transact(partial(pools.indices_of, pool=pool, ids=ids))
+        faults += [
+            f"The id {text!r} of the file's data row {row} is already that of index {index}"
+            for (row, text), index in zip(some, taken, strict=True)
+            if index is not None
+        ]
+    ledger.refuse("duplicate_id", faults)
+
+
+def _write_ids(lease: Lease, pool: Pool, table: Table) -> int:
+    if table.ids is None:
+        return 0
+    stored = pools.id_table(pool)
+    alone = Table(stored.columns, np.empty((len(table), 0)), {"id": table.ids})
+    size = write_table(lease, stored, alone, lease.progress(0.9, 0.9), pool.owner)
+    for start in range(0, len(table), _RECORDS_PER_WRITE):
+        ids = table.ids[start : start + _RECORDS_PER_WRITE]
+        lease.transact(partial(pools.save_indices, pool=pool, ids=ids, first=pool.rows + start))
+    return size + sum(map(len, table.ids)) + _BYTES_PER_ID * len(table)
+
+
+def _labels(table: Table, first: int) -> Iterator[labels.Measurement]:
+    for target in table.names(Role.TARGET):
+        values = table.number_column(target)
+        for position in np.flatnonzero(~np.isnan(values)).tolist():
+            yield first + position, target, float(values[position])
+
+
+def _described(tx: Transaction, pool: Pool, reading: Reading) -> Description:
+    if not pool.rows:
+        return Description(reading.table.columns, reading.layout, reading.warnings)
+    before = pools.description(tx, pool)
+    pairs = zip(before.columns, reading.table.columns, strict=True)
+    return replace(before, columns=tuple(replace(a, blanks=a.blanks + b.blanks) for a, b in pairs))

@@ -1,0 +1,30 @@
+"""Store the results in a filled-in sheet."""
+
+from dataclasses import replace
+
+from nextbatch_core.errors import TooLargeError
+from nextbatch_core.operations import sheets
+from nextbatch_core.operations.leases import Lease
+from nextbatch_core.records.requests import SheetRequest
+from nextbatch_core.records.rows import MAX_ROWS_PER_REQUEST
+from nextbatch_core.store import pools
+from nextbatch_core.store.transaction import Transaction
+from nextbatch_core.tables.results import read_results
+from nextbatch_worker.files import open_upload
+
+
+def run(lease: Lease) -> None:
+    request = lease.request(SheetRequest)
+    columns = lease.transact(lambda tx: pools.description(tx, lease.pool(tx)).columns)
+    with open_upload(lease) as file:
+        results = read_results(file, request.layout, columns)
+    if sum(len(entry.values) or 1 for entry in results.entries) > MAX_ROWS_PER_REQUEST:
+        raise TooLargeError(
+            "too_large", f"A sheet may hold {MAX_ROWS_PER_REQUEST:,} results. Send it in parts."
+        )
+
+    def commit(tx: Transaction) -> None:
+        changes = sheets.apply(tx, lease.pool(tx), lease.job.user, results.entries, request)
+        lease.finish(tx, replace(changes, warnings=results.warnings))
+
+    lease.transact(commit)

@@ -1,0 +1,71 @@
+"""Run one delivery of a job: claim it, compute it, and see that it ends."""
+
+import logging
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from contextvars import copy_context
+
+from celery.exceptions import SoftTimeLimitExceeded
+
+from nextbatch_core import logs
+from nextbatch_core.errors import Refusal, UnavailableError
+from nextbatch_core.operations.leases import Lease, LeaseLostError, claim
+from nextbatch_core.records.jobs import Kind, Queue
+from nextbatch_core.store.connection import Store
+from nextbatch_strategies.errors import NextbatchError
+from nextbatch_worker.kinds import imports, maps, models, selections, sheets, simulations
+
+_RUNNERS: dict[Kind, Callable[[Lease], None]] = {
+    Kind.IMPORT: imports.run,
+    Kind.INSPECTION: imports.inspect,
+    Kind.SELECTION: selections.run,
+    Kind.SHEET: sheets.run,
+    Kind.MODEL: models.run,
+    Kind.PREDICTION: models.run,
+    Kind.MAP: maps.run,
+    Kind.SIMULATION: simulations.run,
+    Kind.TRIALS: simulations.run_trials,
+}
+
+log = logging.getLogger("nextbatch.worker")
+
+
+def run_job(store: Store, job_id: str, queue: Queue, delivery: str) -> None:
+    # If the store is away at the claim, the sweep sends the job again when it is back.
+    with suppress(UnavailableError, LeaseLostError):
+        if lease := claim(store, job_id, queue, delivery):
+            copy_context().run(_run, lease)
+
+
+def _run(lease: Lease) -> None:
+    job, started = lease.job, time.monotonic()
+    logs.job_id.set(job.id)
+    logs.request_id.set(job.request_id)
+    log.info("job claimed", extra={"fields": {"kind": job.kind, "attempt": job.attempts}})
+    if refusal := _attempt(lease):
+        lease.fail(refusal)
+    fields = {"seconds": round(time.monotonic() - started, 3), "code": refusal and refusal.code}
+    log.info("job failed" if refusal else "job ran", extra={"fields": fields})
+
+
+def _attempt(lease: Lease) -> Refusal | None:
+    try:
+        _RUNNERS[lease.job.kind](lease)
+    except NextbatchError as error:
+        return Refusal.of(error)
+    except MemoryError:  # Uncaught, it would take the whole worker down.
+        detail = "The job ran out of memory. Try a smaller one, or ask for a larger worker."
+        return Refusal(500, "out_of_memory", detail)
+    except SoftTimeLimitExceeded:
+        limit = lease.store.settings.job_seconds
+        detail = f"The job passed the limit of {limit:g} s. Try a smaller one or another strategy."
+        return Refusal(500, "timed_out", detail)
+    except Exception as error:
+        log.exception("job crashed")
+        detail = (
+            f"A fault in nextbatch ({type(error).__name__}) ended the job, and it changed nothing. "
+            f"The worker's log has the rest under the job id {lease.job.id}."
+        )
+        return Refusal(500, "internal_error", detail)
+    return None
