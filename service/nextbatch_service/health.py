@@ -1,0 +1,73 @@
+"""What an orchestrator and Prometheus ask. None of it needs a token or shows a user's data."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import accumulate
+
+from flask import Blueprint, Response
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from prometheus_client.core import GaugeMetricFamily, HistogramMetricFamily, Metric
+from prometheus_client.utils import floatToGoString
+
+from nextbatch_core.errors import UnavailableError
+from nextbatch_core.operations import queues
+from nextbatch_core.store import monitoring
+from nextbatch_core.store.transaction import Transaction
+from nextbatch_service.context import store
+
+blueprint = Blueprint("health", __name__)
+
+_HISTOGRAMS = {
+    "wait": ("From asking for a job to its start.", ["kind", "queue"]),
+    "run": (
+        "From a job's start to its end. Failures have their status.",
+        ["kind", "queue", "status"],
+    ),
+}
+
+
+@blueprint.get("/healthz")
+def live() -> dict[str, str]:
+    return {"status": "live"}
+
+
+@blueprint.get("/readyz")
+def ready() -> dict[str, str]:
+    with store().reading() as tx:
+        if unserved := queues.unserved(tx):
+            raise UnavailableError(
+                "no_worker",
+                f"No worker serves the queue {unserved[0]}. "
+                f"Start one with `nextbatch worker --queue {unserved[0]}`.",
+            )
+    return {"status": "ready"}
+
+
+@blueprint.get("/metrics")
+def metrics() -> Response:
+    with store().reading() as tx:
+        return Response(generate_latest(_Collector(tx)), content_type=CONTENT_TYPE_LATEST)
+
+
+@dataclass(frozen=True)
+class _Collector:
+    """The figures are kept in the store, so every API process reports the whole deployment."""
+
+    tx: Transaction
+
+    def collect(self) -> Iterator[Metric]:
+        jobs = GaugeMetricFamily("nextbatch_jobs", "Open jobs.", labels=["queue", "stage"])
+        workers = GaugeMetricFamily("nextbatch_workers", "Live workers.", labels=["queue"])
+        for queue in queues.list_queues(self.tx):
+            workers.add_metric([queue.name], len(queue.workers))
+            for stage in ("waiting", "sent", "running"):
+                jobs.add_metric([queue.name, stage], getattr(queue, stage))
+        yield from (jobs, workers)
+
+        bounds = [floatToGoString(bound) for bound in monitoring.BUCKET_SECONDS]  # type: ignore[no-untyped-call]
+        for name, (summary, labels) in _HISTOGRAMS.items():
+            family = HistogramMetricFamily(f"nextbatch_job_{name}_seconds", summary, labels=labels)
+            for values, histogram in monitoring.histograms(self.tx, name).items():
+                buckets = list(zip(bounds, accumulate(histogram.counts), strict=True))
+                family.add_metric(values, buckets, histogram.seconds)
+            yield family

@@ -1,0 +1,44 @@
+"""How a request's parts reach its schemas, and how their complaints reach the user."""
+
+from collections.abc import Iterator
+from typing import Any, ClassVar, NoReturn
+
+from flask import Request
+from marshmallow import EXCLUDE, RAISE, Schema, ValidationError
+from webargs.flaskparser import FlaskParser
+from werkzeug.datastructures import CombinedMultiDict
+
+from nextbatch_core.tables.limits import MAX_LISTED_FAULTS
+from nextbatch_service import bodies
+from nextbatch_strategies.errors import InvalidInputError
+
+
+class Parser(FlaskParser):  # type: ignore[misc]
+    DEFAULT_UNKNOWN_BY_LOCATION: ClassVar = {"json": RAISE, "query": RAISE, "headers": EXCLUDE}
+
+    def load_json(self, req: Request, schema: Schema) -> dict[str, Any]:
+        return bodies.json_object()
+
+    def load_querystring(self, req: Request, schema: Schema) -> Any:
+        """The fields of a form count as part of the query."""
+        given = CombinedMultiDict([req.args, req.form]) if bodies.is_form() else req.args
+        proxy = self._makeproxy(given, schema)
+        for name, values in given.lists():
+            if len(values) > 1 and name not in proxy.multiple_keys:
+                raise InvalidInputError("invalid_request", f"{name[:80]}: Give it only once.")
+        return proxy
+
+    def handle_error(self, error: ValidationError, *args: Any, **kwargs: Any) -> NoReturn:
+        located: Any = error.messages
+        faults = [fault for messages in located.values() for fault in _flatten("", messages)]
+        more = f" ({len(faults) - 1:,} more in `errors`.)" if len(faults) > 1 else ""
+        raise InvalidInputError("invalid_request", faults[0] + more, faults[:MAX_LISTED_FAULTS])
+
+
+def _flatten(path: str, messages: Any) -> Iterator[str]:
+    if not isinstance(messages, dict):
+        yield from (f"{path.lstrip('.')}: {text}" if path else text for text in messages)
+        return
+    for name, inner in messages.items():
+        step = f"[{name}]" if isinstance(name, int) else f".{name[:80]}"
+        yield from _flatten(path if name == "_schema" else path + step, inner)

@@ -1,0 +1,24 @@
+"""Long polls."""
+
+import threading
+
+from nextbatch_core.records.jobs import Job
+from nextbatch_core.store import jobs
+from nextbatch_core.store.transaction import Transaction
+
+THREADS = 160
+LONGEST_WAIT_SECONDS = 300
+
+# A poll holds a thread, so some are kept for other requests. Past that, a poll answers at once.
+_waiters = threading.BoundedSemaphore(THREADS - 32)
+
+
+def after_end(tx: Transaction, job: Job | None, seconds: float) -> Transaction:
+    """Wait for the job to end, and give a transaction that sees the store as it is then."""
+    if not job or job.status.is_final or not seconds or not _waiters.acquire(blocking=False):
+        return tx
+    try:
+        jobs.wait_for_end(tx, job, min(seconds, LONGEST_WAIT_SECONDS))
+    finally:
+        _waiters.release()
+    return Transaction(tx.redis, tx.settings)

@@ -1,0 +1,65 @@
+"""The routes of models."""
+
+from typing import Any
+
+from nextbatch_core.operations import analyses
+from nextbatch_core.records.jobs import Kind, Upload
+from nextbatch_core.records.requests import ModelRequest
+from nextbatch_core.records.results import Assessments, PoolMap, PredictedRow
+from nextbatch_core.records.users import Token
+from nextbatch_core.records.views import JobStatus, JobView, Page
+from nextbatch_core.store.transaction import Transaction
+from nextbatch_service.resources.jobs import add_result_routes
+from nextbatch_service.routes import Download, Resource
+from nextbatch_service.schemas.bodies import ModelBody
+from nextbatch_service.schemas.queries import FormatQuery, PageQuery, PredictionQuery
+
+resource = Resource("models", "What the labels so far say about the rest.")
+_show = add_result_routes(resource, Kind.MODEL, Assessments)
+add_result_routes(resource, Kind.PREDICTION, Assessments)
+_show_map = add_result_routes(resource, Kind.MAP, PoolMap)
+
+
+@resource.route("POST /pools/<pool_id>/models", JobView[Assessments], status=202, body=ModelBody)
+def fit_model(tx: Transaction, caller: Token, pool_id: str, body: ModelRequest) -> JobStatus:
+    """Fit a model: its error, importances, advice on stopping, and every row's prediction."""
+    return _show(tx, analyses.fit(tx, caller, pool_id, body, None))
+
+
+@resource.route(
+    "POST /pools/<pool_id>/predictions",
+    JobView[Assessments],
+    status=202,
+    query=PredictionQuery,
+    upload=True,
+)
+def predict_rows(
+    tx: Transaction, caller: Token, pool_id: str, query: ModelRequest, upload: Upload
+) -> JobStatus:
+    """Predict rows that are not in the pool, from its labels."""
+    return _show(tx, analyses.fit(tx, caller, pool_id, query, upload))
+
+
+@resource.route("POST /pools/<pool_id>/maps", JobView[PoolMap], status=202)
+def draw_map(tx: Transaction, caller: Token, pool_id: str) -> JobStatus:
+    """Place a sample of the rows, with their states, in two dimensions."""
+    return _show_map(tx, analyses.draw_map(tx, caller, pool_id))
+
+
+def _add_prediction_routes(kind: Kind) -> None:
+    def list_rows(tx: Transaction, caller: Token, job_id: str, query: Any) -> Page[PredictedRow]:
+        """List the predictions, with their intervals."""
+        return analyses.list_predictions(tx, caller, kind, job_id, query.offset, query.limit)
+
+    def export(tx: Transaction, caller: Token, job_id: str, query: Any) -> Download:
+        """Download the predictions."""
+        content = analyses.predictions_sheet(tx, caller, kind, job_id, query.format)
+        return Download(f"predictions-{job_id}.{query.format}", query.format.media_type, content)
+
+    list_rows.__name__, export.__name__ = f"list_{kind}_rows", f"export_{kind}"
+    resource.route(f"GET /{kind}s/<job_id>/rows", Page[PredictedRow], query=PageQuery)(list_rows)
+    resource.route(f"GET /{kind}s/<job_id>/export", Download, query=FormatQuery)(export)
+
+
+_add_prediction_routes(Kind.MODEL)
+_add_prediction_routes(Kind.PREDICTION)

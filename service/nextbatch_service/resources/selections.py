@@ -1,0 +1,45 @@
+"""The routes of selections."""
+
+from typing import Any
+
+from nextbatch_core.operations import selections
+from nextbatch_core.records.jobs import Kind
+from nextbatch_core.records.requests import SelectionRequest
+from nextbatch_core.records.results import Changes
+from nextbatch_core.records.users import Token
+from nextbatch_core.records.views import Page, RowView, SelectionView
+from nextbatch_core.store.transaction import Transaction
+from nextbatch_service.resources.jobs import add_job_routes
+from nextbatch_service.routes import Download, Resource
+from nextbatch_service.schemas.bodies import SelectionBody
+from nextbatch_service.schemas.queries import FormatQuery, PageQuery
+
+resource = Resource("selections", "Batches of rows to measure next.")
+
+
+@resource.route("POST /pools/<pool_id>/selections", SelectionView, status=202, body=SelectionBody)
+def ask(tx: Transaction, caller: Token, pool_id: str, body: SelectionRequest) -> SelectionView:
+    """Ask for a batch. Its rows are pending from when the selection is done."""
+    return selections.view(tx, selections.ask(tx, caller, pool_id, body))
+
+
+add_job_routes(resource, Kind.SELECTION, SelectionView, selections.view)
+
+
+@resource.route("POST /selections/<job_id>/release", Changes)
+def release_selection(tx: Transaction, caller: Token, job_id: str) -> Changes:
+    """Make the selection's rows that are still pending available again."""
+    return selections.release(tx, caller, job_id)
+
+
+@resource.route("GET /selections/<job_id>/rows", Page[RowView], query=PageQuery)
+def list_selection_rows(tx: Transaction, caller: Token, job_id: str, query: Any) -> Page[RowView]:
+    """List the batch's rows with their values, in the order in which they were picked."""
+    return selections.list_rows(tx, caller, job_id, query.offset, query.limit)
+
+
+@resource.route("GET /selections/<job_id>/export", Download, query=FormatQuery)
+def export_selection(tx: Transaction, caller: Token, job_id: str, query: Any) -> Download:
+    """Download the batch as a sheet to fill in."""
+    content = selections.sheet(tx, caller, job_id, query.format)
+    return Download(f"batch-{job_id}.{query.format}", query.format.media_type, content)

@@ -1,0 +1,57 @@
+"""The routes of users."""
+
+from typing import Any
+
+from nextbatch_core.operations import access, queues, users
+from nextbatch_core.records.users import NewToken, Token
+from nextbatch_core.records.views import Identity, Page, QueueView, UserView
+from nextbatch_core.store.transaction import Transaction
+from nextbatch_service.routes import Resource
+from nextbatch_service.schemas.bodies import TokenBody, UserBody
+from nextbatch_service.schemas.queries import PageQuery, TokensQuery, UserQuery
+
+resource = Resource("users", "Users and their tokens, and what an admin oversees.")
+
+
+@resource.route("GET /me", Identity)
+def get_identity(tx: Transaction, caller: Token) -> Identity:
+    """Show whose token this is."""
+    return users.identify(tx, caller)
+
+
+@resource.route("POST /users", NewToken, status=201, body=UserBody)
+def add_user(tx: Transaction, caller: Token, body: Any) -> NewToken:
+    """Add a user, and show their first token. For admins."""
+    access.require_admin(tx, caller)
+    return users.add_user(tx, body.name, body.admin)
+
+
+@resource.route("GET /users", Page[UserView], query=PageQuery)
+def list_users(tx: Transaction, caller: Token, query: Any) -> list[UserView]:
+    """List the users. For admins."""
+    return users.list_users(tx, caller)
+
+
+@resource.route("POST /tokens", NewToken, status=201, body=TokenBody)
+def add_token(tx: Transaction, caller: Token, body: Any) -> NewToken:
+    """Make a token, perhaps for one pool or a limited time. It is shown only this once."""
+    return users.add_token(tx, caller, body.user, body.name, body.lifetime, body.pool)
+
+
+@resource.route("GET /tokens", Page[Token], query=TokensQuery)
+def list_tokens(tx: Transaction, caller: Token, query: Any) -> list[Token]:
+    """List your tokens."""
+    return users.list_tokens(tx, caller, query.user)
+
+
+@resource.route("DELETE /tokens/<token_id>", None, status=204, query=UserQuery)
+def revoke_token(tx: Transaction, caller: Token, token_id: str, query: Any) -> None:
+    """Revoke a token."""
+    users.revoke_token(tx, caller, query.user, token_id)
+
+
+@resource.route("GET /queues", Page[QueueView], query=PageQuery)
+def list_queues(tx: Transaction, caller: Token, query: Any) -> list[QueueView]:
+    """List the queues, with their jobs and workers. For admins."""
+    access.require_admin(tx, caller)
+    return queues.list_queues(tx)

@@ -1,0 +1,1 @@
+"""The marshmallow schemas that check requests, and describe them in OpenAPI."""
