@@ -1,0 +1,70 @@
+"""What commands print."""
+
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import Any
+
+import click
+import msgspec
+from tabulate import tabulate
+
+from nextbatch.saving import save
+from nextbatch_core.tables.records import Column, Layout
+from nextbatch_core.tables.writing import SheetFormat, write_sheet
+
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+
+
+def harmless(text: str) -> str:
+    """Another user's text must not drive this user's terminal."""
+    return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
+
+
+def say(text: str) -> None:
+    click.echo(harmless(text))
+
+
+def notify(text: str) -> None:
+    click.echo(harmless(text), err=True)
+
+
+def notify_warnings(notices: Iterable[str]) -> None:
+    for notice in notices:
+        notify(f"Warning: {notice}")
+
+
+def print_json(value: object) -> None:
+    click.echo(msgspec.json.format(msgspec.json.encode(value)).decode())
+
+
+def print_csv(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    save(write_sheet(header, rows, SheetFormat.CSV), sys.stdout.buffer)
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    cells = [[harmless(_spell(cell)) for cell in row] for row in rows]
+    return tabulate(cells, header, disable_numparse=True)
+
+
+def print_records(records: Iterable[object], names: Sequence[str], as_json: bool) -> None:
+    if as_json:
+        print_json(list(records))
+    else:
+        say(table(names, ([getattr(record, name) for name in names] for record in records)))
+
+
+def describe_reading(layout: Layout, columns: Sequence[Column]) -> str:
+    found = [f"{name} {value!r}" for name, value in vars(layout).items() if value is not None]
+    roles = ((column.name, column.role, column.blanks or "", column.reason) for column in columns)
+    preface = f"Read with {', '.join(found)}.\n\n" if found else ""
+    return preface + table(["column", "role", "blanks", "why"], roles)
+
+
+def _spell(cell: object) -> str:
+    if isinstance(cell, datetime):
+        return f"{cell.astimezone():%Y-%m-%d %H:%M:%S}"
+    if isinstance(cell, float):
+        return f"{cell:.10g}"
+    return "" if cell is None else str(cell)

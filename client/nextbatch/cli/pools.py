@@ -1,0 +1,144 @@
+"""Commands that make and show pools."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from nextbatch.cli import options, output
+from nextbatch.client import Client
+from nextbatch.pool import Pool
+from nextbatch_core.records.rows import State
+from nextbatch_core.records.views import PoolView
+from nextbatch_core.tables.records import Layout, Roles
+
+_name_option = click.option("--name", help="What to call the pool.")
+
+
+@click.command()
+@click.argument("file", type=options.table_file)
+@_name_option
+@options.reading_options
+@click.option("--wait/--no-wait", default=True, help="Wait for the import. This is the default.")
+@options.json_option
+@options.client_option
+def upload(
+    client: Client, file: Any, name: str, layout: Layout, roles: Roles, wait: bool, as_json: bool
+) -> None:
+    """Upload a table of candidates, and print the pool's id."""
+    pool = client.upload(file, name=name, wait=wait, **vars(layout), **vars(roles))
+    _announce(pool.status(), as_json)
+
+
+@click.command()
+@click.argument("ranges", nargs=-1, required=True)
+@click.option("--rows", type=int, help="The size of a Sobol sample.")
+@click.option("--method", type=click.Choice(["sobol", "grid"]), default="sobol")
+@click.option("--steps", type=int, help="A grid's levels in each range of numbers.")
+@click.option("--target", multiple=True, help="A target's name. By default y. Repeatable.")
+@click.option("--seed", type=int, default=0, help="That of a Sobol sample.")
+@_name_option
+@options.json_option
+@options.client_option
+def generate(client: Client, ranges: tuple[str, ...], as_json: bool, **design: Any) -> None:
+    """Make a pool from RANGES, and print its id.
+
+    Write them as temp=300:400, rate=1e-3:1:log, layers=1:8:int or solvent=water,ethanol.
+    """
+    _announce(client.generate(ranges, **design).status(), as_json)
+
+
+@click.command()
+@options.pool_argument
+@click.argument("file", type=options.table_file)
+@options.layout_options
+@options.json_option
+def append(pool: Pool, file: Any, layout: Layout, as_json: bool) -> None:
+    """Add candidates to a pool."""
+    added = pool.append(file, **vars(layout))
+    output.notify_warnings(added.warnings)
+    if as_json:
+        output.print_json(added)
+    else:
+        output.say(f"Added {added.rows:,} rows, from index {added.first_index}.")
+
+
+@click.command()
+@click.argument("pool", required=False)
+@options.json_option
+@options.client_option
+def status(client: Client, pool: str | None, as_json: bool) -> None:
+    """Show a pool by its id or name, or list your pools."""
+    views = client.pools() if pool is None else [client.pool(pool).status()]
+    if as_json:
+        output.print_json(views if pool is None else views[0])
+        return
+    lines = ([v.id, v.name, v.owner, v.status, v.rows, *map(v.counts.get, State)] for v in views)
+    output.say(output.table(["id", "name", "owner", "status", "rows", *State], lines))
+    if pool is not None:
+        [view] = views
+        if view.error:
+            raise view.error.error()
+        output.say("\n" + output.describe_reading(view.layout, view.columns))
+        output.notify_warnings(view.warnings)
+
+
+@click.command()
+@options.pool_argument
+@click.option("--state", type=click.Choice([state.value for state in State]))
+@options.json_option
+def rows(pool: Pool, state: str | None, as_json: bool) -> None:
+    """List a pool's rows with their states and labels, as CSV."""
+    if as_json:
+        output.print_json(list(pool.rows(state)))
+        return
+    targets = pool.status().targets
+    lines = (
+        [row.index, row.id, row.state, row.reason]
+        + [row.labels[target].value if target in row.labels else None for target in targets]
+        for row in pool.rows(state)
+    )
+    output.print_csv(["index", "id", "state", "reason", *targets], lines)
+
+
+@click.command()
+@options.pool_argument
+@click.option("--labels", is_flag=True, help="Only what concerns labels.")
+@options.json_option
+def history(pool: Pool, labels: bool, as_json: bool) -> None:
+    """Show who did what to a pool."""
+    names = ["time", "user", "action", "id", "target", "value", "previous", "note"]
+    output.print_records(pool.labels() if labels else pool.history(), names, as_json)
+
+
+@click.command()
+@options.pool_argument
+@options.output_option
+def export(pool: Pool, output: Path | None) -> None:
+    """Write a whole pool, with its states and labels."""
+    pool.export(output or sys.stdout.buffer)
+
+
+@click.command()
+@options.pool_argument
+@click.option("--yes", is_flag=True, help="Do not ask first.")
+def delete(pool: Pool, yes: bool) -> None:
+    """Delete a pool, with its labels and history."""
+    view = pool.status()
+    question = f"Delete {view.name!r} and its {view.counts[State.LABELED]:,} labeled rows for good?"
+    if yes or click.confirm(question, abort=True, err=True):
+        pool.delete()
+
+
+def _announce(view: PoolView, as_json: bool) -> None:
+    if view.rows:
+        features = sum(column.role.is_feature for column in view.columns)
+        output.notify(
+            f"{view.name}: {view.rows:,} rows, {view.counts[State.LABELED]:,} labeled; "
+            f"{features:,} features; target {', '.join(view.targets)}."
+        )
+    if as_json:
+        output.print_json(view)
+    else:
+        output.say(view.id)

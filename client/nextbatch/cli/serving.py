@@ -1,0 +1,94 @@
+"""Commands that run the service. Each loads the server only when it is called."""
+
+import os
+import signal
+import sys
+import time
+from pathlib import Path
+
+import click
+import platformdirs
+
+from nextbatch.cli.output import notify, notify_warnings
+from nextbatch.login import is_logged_in_elsewhere, save_login
+from nextbatch_core.records.jobs import Queue
+from nextbatch_core.settings import Settings
+
+_STOP_SIGNALS = [
+    getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
+]
+
+_host_option = click.option(
+    "--host", default="127.0.0.1", show_default=True, help="0.0.0.0 lets other machines in."
+)
+_port_option = click.option(
+    "--port", type=click.IntRange(0, 65535), default=8000, show_default=True
+)
+data_dir_option = click.option(
+    "--data-dir",
+    type=click.Path(file_okay=False, path_type=Path),
+    default=lambda: platformdirs.user_data_path("nextbatch"),
+    help="Where the data, the logs and the admin's token are kept.",
+)
+
+
+@click.command()
+@_host_option
+@_port_option
+@data_dir_option
+def serve(host: str, port: int, data_dir: Path) -> None:
+    """Run the whole service on this machine.
+
+    It starts a private Redis, unless NEXTBATCH_REDIS_URL names one.
+    """
+    from nextbatch.stack.stack import ADMIN, Stack
+    from nextbatch_core.operations.users import issue_ticket
+    from nextbatch_core.store.connection import durability_warnings
+
+    for stop in _STOP_SIGNALS:
+        signal.signal(stop, _stop)
+    with Stack(data_dir, host, port) as stack:
+        notify_warnings(stack.store.transact(durability_warnings))
+        if stack.is_new or not is_logged_in_elsewhere(stack.token):
+            save_login(stack.url, stack.token)
+        ticket = stack.store.transact(lambda tx: issue_ticket(tx, ADMIN))
+        notify(f"nextbatch is running at {stack.url}, with its data and logs in {stack.folder}.")
+        notify(f"Open the page with this link, which works once: {stack.url}/#ticket={ticket}")
+        notify("Stop with Ctrl-C.")
+        while True:
+            time.sleep(1)
+            for name in stack.tend():
+                notify(f"The {name} process ended, and was started again.")
+
+
+@click.command()
+@_host_option
+@_port_option
+@click.option("--processes", type=click.IntRange(1), default=2, show_default=True)
+@click.option("--socket", type=int, hidden=True, help="The descriptor of a socket to listen on.")
+def api(host: str, port: int, processes: int, socket: int | None) -> None:
+    """Run the HTTP API and the page alone, on NEXTBATCH_REDIS_URL."""
+    settings = Settings.from_environment()
+    from nextbatch_service.server import run_api
+
+    address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+    run_api(settings, address if socket is None else f"fd://{socket}", processes)
+
+
+@click.command()
+@click.option("--queue", type=click.Choice([queue.value for queue in Queue]), required=True)
+@click.option("--slots", type=click.IntRange(1), help="Jobs at once. By default, by the cores.")
+def worker(queue: str, slots: int | None) -> None:
+    """Run a worker for one queue alone, on NEXTBATCH_REDIS_URL."""
+    settings = Settings.from_environment()
+    os.environ["OMP_NUM_THREADS"] = "1"  # Once OpenMP has threads, a forked process crashes in it.
+    from nextbatch_worker.app import run_worker
+
+    half = (os.cpu_count() or 1) // 2
+    run_worker(settings, Queue(queue), slots or min(max(half, 2 if queue == Queue.FAST else 1), 8))
+
+
+def _stop(*_: object) -> None:
+    for stop in _STOP_SIGNALS:
+        signal.signal(stop, signal.SIG_IGN)  # A second one must not cut the orderly stop short.
+    sys.exit(0)

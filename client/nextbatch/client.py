@@ -1,0 +1,157 @@
+"""The way in to a running service."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any, Self
+
+from nextbatch.arguments import listed
+from nextbatch.connection import Connection, path
+from nextbatch.jobs import JOB_TYPES, Job, Selection, bind
+from nextbatch.login import find_login
+from nextbatch.pool import Pool
+from nextbatch.sources import Source, name_of, open_source, split_reading, warn
+from nextbatch_core.errors import NotFoundError
+from nextbatch_core.records.users import NewToken, Token
+from nextbatch_core.records.views import Identity, PoolView, QueueView, StrategyView, UserView
+from nextbatch_core.tables.ranges import Range, parse_range
+from nextbatch_strategies.errors import InvalidInputError
+
+
+class Client:
+    """Without `url` and `token`, they are NEXTBATCH_URL and NEXTBATCH_TOKEN, or the saved login.
+
+    A request that meets an outage or a rate limit is retried for `patience` seconds, and takes
+    effect once. `progress` shows bars at a terminal. A client may be shared between threads.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        token: str | None = None,
+        *,
+        patience: float = 60,
+        progress: bool = False,
+    ) -> None:
+        self._connection = Connection(*find_login(url, token), patience, progress)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def upload(
+        self, source: Source, *, name: str | None = None, wait: bool = True, **reading: Any
+    ) -> Pool:
+        """Make a pool from a path, an open binary file, a DataFrame or an array.
+
+        `reading` gives columns their roles: `id_column`, `cost_column`, and the lists `target`,
+        `ignore`, `number`, `category` and `date`. It also settles the file's layout: `sheet`,
+        `separator`, `decimal`, `header` and `day_first`. What is left out is found out.
+        """
+        query = {"name": name or name_of(source), **_query(reading)}
+        with open_source(source) as file:
+            return self._opened(self._connection.upload(path("pools"), PoolView, file, query), wait)
+
+    def generate(
+        self,
+        ranges: Iterable[Range | str],
+        *,
+        rows: int | None = None,
+        steps: int | None = None,
+        method: str = "sobol",
+        target: str | Iterable[str] = (),
+        seed: int = 0,
+        name: str | None = None,
+        wait: bool = True,
+    ) -> Pool:
+        """Make a pool from ranges: a Sobol sample of `rows`, or a `grid` with `steps` levels."""
+        body = {
+            "ranges": [parse_range(each) if isinstance(each, str) else each for each in ranges],
+            "rows": rows,
+            "steps": steps,
+            "method": method,
+            "target": listed(target),
+            "seed": seed,
+            "name": name,
+        }
+        return self._opened(self._connection.post(path("pools", "generate"), PoolView, body), wait)
+
+    def pool(self, id: str) -> Pool:
+        """A pool by its id, or by a name that only one of your pools has."""
+        try:
+            return Pool(self._connection, self._connection.get(path("pools", id), PoolView).id)
+        except NotFoundError:
+            if not (named := [view.id for view in self.pools() if view.name == id]):
+                raise
+        if len(named) > 1:
+            detail = f"{len(named)} pools are named {id!r}. Give the id: {', '.join(named[:10])}."
+            raise InvalidInputError("ambiguous_pool", detail)
+        return Pool(self._connection, named[0])
+
+    def pools(self) -> list[PoolView]:
+        """Your pools and those shared with you, newest first."""
+        return list(self._connection.pages(path("pools"), PoolView))
+
+    def selection(self, id: str) -> Selection:
+        return bind(self._connection.get(path("selections", id), Selection), self._connection)
+
+    def job(self, id: str) -> Job:
+        """A job of any kind."""
+        for kind, job_class in JOB_TYPES.items():
+            with suppress(NotFoundError):
+                return bind(self._connection.get(path(f"{kind}s", id), job_class), self._connection)
+        raise NotFoundError("not_found", f"There is no job {id!r} that you can see. Check the id.")
+
+    def strategies(self) -> list[StrategyView]:
+        return list(self._connection.pages(path("strategies"), StrategyView))
+
+    def me(self) -> Identity:
+        return self._connection.get(path("me"), Identity)
+
+    def add_token(
+        self,
+        name: str = "",
+        *,
+        pool: str | None = None,
+        lifetime: float | None = None,
+        user: str | None = None,
+    ) -> NewToken:
+        """A token, perhaps for one pool or for `lifetime` seconds. An admin may name the `user`."""
+        body = {"name": name, "pool": pool, "lifetime": lifetime, "user": user}
+        return self._connection.post(path("tokens"), NewToken, body)
+
+    def tokens(self, *, user: str | None = None) -> list[Token]:
+        return list(self._connection.pages(path("tokens"), Token, user=user))
+
+    def revoke_token(self, id: str, *, user: str | None = None) -> None:
+        self._connection.delete(path("tokens", id), user=user)
+
+    def add_user(self, name: str, *, admin: bool = False) -> NewToken:
+        """The new user's first token. For admins, as are `users` and `queues`."""
+        return self._connection.post(path("users"), NewToken, {"name": name, "admin": admin})
+
+    def users(self) -> list[UserView]:
+        return list(self._connection.pages(path("users"), UserView))
+
+    def queues(self) -> list[QueueView]:
+        return list(self._connection.pages(path("queues"), QueueView))
+
+    def _opened(self, view: PoolView, wait: bool) -> Pool:
+        pool = Pool(self._connection, view.id)
+        if wait:
+            try:
+                notices = pool.wait().warnings
+            except InvalidInputError:
+                pool.delete()  # The caller has the error, and no way to the empty pool.
+                raise
+            warn(notices)
+        return pool
+
+
+def _query(reading: dict[str, Any]) -> dict[str, Any]:
+    layout, roles = split_reading(**reading)
+    return {**vars(layout), **vars(roles)}

@@ -1,0 +1,170 @@
+"""HTTP to the service. Every change carries an idempotency key, so any request can be retried."""
+
+import logging
+import math
+import random
+import time
+import uuid
+from collections.abc import Callable, Iterator, Mapping
+from itertools import count
+from typing import Any, BinaryIO, TypeVar
+from urllib.parse import quote
+
+import httpx
+import msgspec
+
+from nextbatch.progress import progress_bar, watching
+from nextbatch.sources import to_json
+from nextbatch_core.errors import Refusal, UnauthorizedError, UnavailableError
+from nextbatch_core.records.views import JobStatus, Page, PoolView
+from nextbatch_strategies.errors import InvalidInputError, NextbatchError
+
+T = TypeVar("T")
+Watched = TypeVar("Watched", bound=JobStatus | PoolView)
+
+_PAGE = 1000
+_POLL_SECONDS = 20
+_WATCHED_POLL_SECONDS = 1
+_PIECE_BYTES = 2**20
+_PASSING_LIMITS = ("too_many_requests", "too_many_jobs")
+
+log = logging.getLogger("nextbatch.client")
+
+
+def path(*parts: object) -> str:
+    """Each part stays one segment, whatever it holds."""
+    return "".join(f"/{quote(str(part), safe='').replace('.', '%2E') or '%20'}" for part in parts)
+
+
+class Connection:
+    def __init__(self, url: str, token: str, patience: float, progress: bool) -> None:
+        if not url.startswith(("http://", "https://")):
+            raise InvalidInputError("invalid_url", f"The URL {url!r} must start with http(s)://.")
+        if not (token.isascii() and token.isprintable()):
+            raise UnauthorizedError("unauthorized", "That is no token. Copy it again, whole.")
+        self.url, self.progress, self._patience = url, progress, patience
+        headers = {"Authorization": f"Bearer {token}"}
+        timeout = httpx.Timeout(120, connect=5)
+        try:
+            self._http = httpx.Client(base_url=f"{url}/v1", headers=headers, timeout=timeout)
+        except httpx.InvalidURL as error:
+            raise InvalidInputError("invalid_url", f"Correct the URL {url!r}: {error}.") from None
+
+    def close(self) -> None:
+        self._http.close()
+
+    def get(self, route: str, kind: type[T], **query: Any) -> T:
+        return msgspec.json.decode(self._send("GET", route, query).content, type=kind)
+
+    def poll(
+        self, route: str, first: Watched, is_over: Callable[[Watched], bool], timeout: float | None
+    ) -> Watched:
+        """Follow a job or an import to its end, or raise `TimeoutError`."""
+        deadline = math.inf if timeout is None else time.monotonic() + timeout
+        latest, step = first, _WATCHED_POLL_SECONDS if self.progress else _POLL_SECONDS
+        with watching(route.split("/")[1].removesuffix("s"), self.progress) as report:
+            while not is_over(latest):
+                if (left := deadline - (asked := time.monotonic())) <= 0:
+                    raise TimeoutError(
+                        f"{route} is {latest.status} after {timeout:g} s, and goes on."
+                    )
+                latest = self.get(route, type(first), wait=round(min(step, left), 3))
+                report(latest.progress)
+                if not is_over(latest):  # A busy service answers without waiting.
+                    time.sleep(max(0, asked + min(0.5, left) - time.monotonic()))
+        return latest
+
+    def pages(self, route: str, kind: type[T], **query: Any) -> Iterator[T]:
+        offset = 0
+        while True:
+            page: Page[T] = self.get(route, Page[kind], offset=offset, limit=_PAGE, **query)  # type: ignore[valid-type]
+            yield from page.items
+            if page.next is None:
+                return
+            offset = int(httpx.URL(page.next).params["offset"])
+
+    def post(self, route: str, kind: type[T], body: object = None, method: str = "POST") -> T:
+        content = b"" if body is None else to_json(body)
+        headers = {"Content-Type": "application/json"}
+        response = self._send(method, route, {}, lambda: content, headers)
+        return msgspec.json.decode(response.content, type=kind)
+
+    def delete(self, route: str, **query: Any) -> None:
+        self._send("DELETE", route, query)
+
+    def upload(self, route: str, kind: type[T], file: BinaryIO, query: Mapping[str, Any]) -> T:
+        size = file.seek(0, 2)
+
+        def pieces() -> Iterator[bytes]:
+            file.seek(0)
+            with progress_bar("uploading", size, self.progress, unit="B", unit_scale=True) as bar:
+                while piece := file.read(_PIECE_BYTES):
+                    yield piece
+                    bar.update(len(piece))
+
+        headers = {"Content-Type": "application/octet-stream", "Content-Length": str(size)}
+        response = self._send("POST", route, query, pieces, headers)
+        return msgspec.json.decode(response.content, type=kind)
+
+    def download(self, route: str, **query: Any) -> Iterator[bytes]:
+        response = self._send("GET", route, query, stream=True)
+        try:
+            yield from response.iter_bytes()
+        except httpx.TransportError:
+            raise UnavailableError("unreachable", "The download was cut off. Try again.") from None
+        finally:
+            response.close()
+
+    def _send(
+        self,
+        method: str,
+        route: str,
+        query: Mapping[str, Any],
+        content: Callable[[], bytes | Iterator[bytes]] = bytes,
+        headers: Mapping[str, str] | None = None,
+        stream: bool = False,
+    ) -> httpx.Response:
+        params = {name: value for name, value in query.items() if value is not None}
+        if method != "GET":
+            headers = {**(headers or {}), "Idempotency-Key": str(uuid.uuid4())}
+        deadline = None
+        for failures in count():
+            pause = random.uniform(0.5, 1) * min(0.1 * 2.0 ** min(failures, 10), 3)
+            request = self._http.build_request(
+                method, route, params=params, content=content(), headers=headers
+            )
+            try:
+                response = self._http.send(request, stream=stream)
+                if response.is_success:
+                    return response
+                response.read()
+            except httpx.TransportError as cause:
+                error: NextbatchError = UnavailableError(
+                    "unreachable",
+                    f"{self.url} does not answer ({cause}). Check that the service is running, "
+                    "and that this is its address.",
+                )
+            else:
+                error = self._refusal(response)
+                if not isinstance(error, UnavailableError) and error.code not in _PASSING_LIMITS:
+                    raise error
+                after = response.headers.get("Retry-After", "")
+                pause = max(pause, int(after) if after.isdecimal() else 0)
+            deadline = deadline or time.monotonic() + self._patience
+            if time.monotonic() + pause > deadline:
+                raise error
+            if failures == 3:
+                log.warning("Still trying, for up to %g s: %s", self._patience, error)
+            time.sleep(pause)
+        raise AssertionError("unreachable")
+
+    def _refusal(self, response: httpx.Response) -> NextbatchError:
+        try:
+            return msgspec.json.decode(response.content, type=Refusal).error()
+        except msgspec.DecodeError:  # A proxy's own answer, or another program's.
+            kind = UnavailableError if response.status_code in (502, 503, 504) else NextbatchError
+            return kind(
+                "bad_answer",
+                f"{self.url} answered {response.status_code} {response.reason_phrase}, and not as "
+                "nextbatch does. Check the address, and any proxy before the service.",
+            )

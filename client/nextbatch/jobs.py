@@ -1,0 +1,135 @@
+"""Jobs as the client holds them: the service's own record at one moment, with what can be done."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Self, TypeVar
+
+from nextbatch.connection import Connection, path
+from nextbatch.predicting import frame_of
+from nextbatch.saving import Destination, format_of, save
+from nextbatch_core.records.jobs import Kind, Status
+from nextbatch_core.records.results import (
+    Assessments,
+    Changes,
+    Imported,
+    Inspection,
+    PoolMap,
+    PredictedRow,
+)
+from nextbatch_core.records.views import JobStatus, JobView, RowView, SelectionView
+from nextbatch_strategies.errors import ConflictError, InvalidInputError, suggest
+from nextbatch_strategies.simulation.records import Summary
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+J = TypeVar("J", bound="Job")
+
+
+class Job(JobStatus):
+    """It never changes. `wait`, `refresh` and `cancel` give the job as it is afterwards."""
+
+    _connection: Connection
+
+    def wait(self, timeout: float | None = None) -> Self:
+        """The job once it is done. Raises its error if it failed, or was cancelled."""
+        job = self._connection.poll(self._path(), self, lambda job: job.status.is_final, timeout)
+        if job.error:
+            raise job.error.error()
+        if job.status is Status.CANCELLED:
+            raise ConflictError("cancelled", f"The {job.kind} {job.id} was cancelled.")
+        return bind(job, self._connection)
+
+    def refresh(self) -> Self:
+        return bind(self._connection.get(self._path(), type(self)), self._connection)
+
+    def cancel(self) -> Self:
+        return bind(self._connection.post(self._path("cancel"), type(self)), self._connection)
+
+    def _path(self, *parts: str) -> str:
+        return path(f"{self.kind}s", self.id, *parts)
+
+    def _export(self, destination: Destination, format: str | None) -> None:
+        chosen = format_of(destination, format).value
+        save(self._connection.download(self._path("export"), format=chosen), destination)
+
+
+class Selection(Job, SelectionView):
+    """Once it is done, `ids` and `indices` are the batch."""
+
+    def rows(self) -> list[RowView]:
+        """The batch's rows with their values, in the order in which they were picked."""
+        return list(self._connection.pages(self._path("rows"), RowView))
+
+    def export(self, destination: Destination, format: str | None = None) -> None:
+        """Write the batch as a sheet to fill in: csv or xlsx, by default as the name says."""
+        self._export(destination, format)
+
+    def release(self) -> Changes:
+        """Make the rows that are still pending available again."""
+        return self._connection.post(self._path("release"), Changes)
+
+
+class Model(Job, JobView[Assessments]):
+    """Once it is done, `result.targets` has each target's error, importances and advice."""
+
+    def rows(self) -> Iterator[PredictedRow]:
+        return self._connection.pages(self._path("rows"), PredictedRow)
+
+    def to_frame(self) -> "pd.DataFrame":
+        return frame_of(self.rows())
+
+    def export(self, destination: Destination, format: str | None = None) -> None:
+        self._export(destination, format)
+
+
+class SimulationJob(Job, JobView[Summary]):
+    def report(self) -> str:
+        """The findings as one self-contained HTML page."""
+        return b"".join(self._connection.download(self._path("report"))).decode()
+
+
+class ImportJob(Job, JobView[Imported]):
+    pass
+
+
+class InspectionJob(Job, JobView[Inspection]):
+    pass
+
+
+class SheetJob(Job, JobView[Changes]):
+    pass
+
+
+class MapJob(Job, JobView[PoolMap]):
+    pass
+
+
+JOB_TYPES: dict[str, type[Job]] = {
+    Kind.SELECTION: Selection,
+    Kind.IMPORT: ImportJob,
+    Kind.INSPECTION: InspectionJob,
+    Kind.SHEET: SheetJob,
+    Kind.MODEL: Model,
+    Kind.PREDICTION: Model,
+    Kind.MAP: MapJob,
+    Kind.SIMULATION: SimulationJob,
+}
+
+R = TypeVar("R")
+
+
+def job_type(kind: str) -> type[Job]:
+    if kind not in JOB_TYPES:
+        known = map(str, JOB_TYPES)
+        raise InvalidInputError("invalid_request", f"No job is a {kind!r}. {suggest(kind, known)}")
+    return JOB_TYPES[kind]
+
+
+def bind(job: J, connection: Connection) -> J:
+    object.__setattr__(job, "_connection", connection)
+    return job
+
+
+def result_of(job: JobView[R]) -> R:
+    assert job.result is not None, "only a job that is done is asked for its result"
+    return job.result

@@ -1,0 +1,265 @@
+"""A pool in a running service."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from nextbatch import arguments
+from nextbatch.arguments import By, Ends, RowKey, Rows, Where
+from nextbatch.connection import Connection, path
+from nextbatch.jobs import (
+    ImportJob,
+    J,
+    Job,
+    MapJob,
+    Model,
+    Selection,
+    SheetJob,
+    SimulationJob,
+    bind,
+    job_type,
+    result_of,
+)
+from nextbatch.saving import Destination, format_of, save
+from nextbatch.sources import Source, open_source
+from nextbatch_core.records.pools import PoolStatus
+from nextbatch_core.records.requests import RowNames
+from nextbatch_core.records.results import Changes, Imported, PoolMap
+from nextbatch_core.records.rows import Event
+from nextbatch_core.records.views import Member, PoolView, RowView
+from nextbatch_strategies.errors import InvalidInputError
+
+
+class Pool:
+    """Each method asks the service. Wherever rows are named, text is an id and an integer an index.
+
+    If the pool's ids are themselves numerals, an integer needs `by="id"` or `by="index"`. `layout`
+    stands for the options that say where a file's table lies: see `Client.upload`.
+    """
+
+    def __init__(self, connection: Connection, id: str) -> None:
+        self._connection = connection
+        self.id = id
+
+    def __repr__(self) -> str:
+        return f"<Pool {self.id} at {self._connection.url}>"
+
+    def status(self) -> PoolView:
+        """The pool as it is now: its columns, counts by state and warnings."""
+        return self._connection.get(self._path(), PoolView)
+
+    def wait(self, timeout: float | None = None) -> PoolView:
+        """The pool once it is imported. Raises the import's error, if it failed."""
+        view = self._connection.poll(
+            self._path(), self.status(), lambda now: now.status is not PoolStatus.IMPORTING, timeout
+        )
+        if view.error:
+            raise view.error.error()
+        return view
+
+    def ask(
+        self,
+        size: int | None = None,
+        strategy: str | None = None,
+        seed: int | None = None,
+        *,
+        budget: float | None = None,
+        target: str | None = None,
+        focus: Ends | None = None,
+        among: Rows | None = None,
+        by: By = None,
+        where: Where = (),
+        audit: bool = False,
+        lifetime: float | None = None,
+        wait: bool = True,
+        **options: Any,
+    ) -> Selection:
+        """Ask for a batch, by default from `auto`. Its rows are pending until they get a label.
+
+        After `lifetime` seconds, rows still pending are available again. An `audit` draws at
+        random, to measure the model's error without bias. The rest is as for `propose`.
+        """
+        body = {
+            "size": size,
+            "budget": budget,
+            "strategy": strategy,
+            "options": options,
+            "seed": seed,
+            "target": target,
+            "focus": arguments.focus_of(focus),
+            "among": None if among is None else self._names(among, by),
+            "where": arguments.conditions(where),
+            "audit": audit,
+            "lifetime": lifetime,
+        }
+        return self._start("selections", Selection, body, wait)
+
+    def tell(
+        self,
+        labels: Mapping[Any, Any] | Iterable[tuple[Any, Any]],
+        *,
+        target: str | None = None,
+        mode: str = "set",
+        by: By = None,
+    ) -> Changes:
+        """Store labels, all or none: by row a number, or a mapping from target to number.
+
+        A new value corrects the old one. With `mode="replicate"` it is a further measurement.
+        """
+        if isinstance(labels, str | os.PathLike) or hasattr(labels, "columns"):
+            return self.tell_sheet(labels, mode=mode)
+        pairs = list(labels.items() if hasattr(labels, "items") else labels)
+        keys = self._keys([row for row, _ in pairs], by)
+        entries = [
+            {"id" if isinstance(key, str) else "index": key, "target": name, "value": value}
+            for key, (_, given) in zip(keys, pairs, strict=True)
+            for name, value in (given.items() if hasattr(given, "items") else [(target, given)])
+        ]
+        return self._change({"labels": entries, "mode": mode}, "labels")
+
+    def tell_sheet(
+        self, source: Source, *, mode: str = "set", overwrite: bool = False, **layout: Any
+    ) -> Changes:
+        """Send a filled-in sheet, whole or in part, as often as needed.
+
+        A cell that would undo a later correction is left out and listed in `conflicts`, unless
+        `overwrite` is set.
+        """
+        query = {**layout, "mode": mode, "overwrite": overwrite}
+        return result_of(self._send("sheets", SheetJob, source, query).wait())
+
+    def retract(
+        self, rows: Rows, *, target: str | None = None, value: float | None = None, by: By = None
+    ) -> Changes:
+        """Take back the rows' labels or, with `value`, that one measurement."""
+        body = {**vars(self._names(rows, by)), "target": target, "value": value}
+        return self._change(body, "labels", "retract")
+
+    def fail(self, rows: Rows, reason: str | None = None, *, by: By = None) -> Changes:
+        """Report that rows could not be measured. `auto` avoids regions that keep failing."""
+        return self._mark("fail", rows, reason, by)
+
+    def exclude(self, rows: Rows, reason: str | None = None, *, by: By = None) -> Changes:
+        """Keep rows out of every selection."""
+        return self._mark("exclude", rows, reason, by)
+
+    def reinstate(self, rows: Rows, reason: str | None = None, *, by: By = None) -> Changes:
+        """Make failed or excluded rows available again."""
+        return self._mark("reinstate", rows, reason, by)
+
+    def release(self, rows: Rows, reason: str | None = None, *, by: By = None) -> Changes:
+        """Make pending rows available again."""
+        return self._mark("release", rows, reason, by)
+
+    def append(self, source: Source, **layout: Any) -> Imported:
+        """Add candidates. Earlier indices, labels and reservations stay as they are."""
+        return result_of(self._send("rows", ImportJob, source, layout).wait())
+
+    def rows(self, state: str | None = None) -> Iterator[RowView]:
+        return self._connection.pages(self._path("rows"), RowView, state=state)
+
+    def labels(self) -> Iterator[Event]:
+        """Every label, correction, replicate and retraction, oldest first."""
+        return self._connection.pages(self._path("labels"), Event)
+
+    def history(self) -> Iterator[Event]:
+        """Who did what to the pool, oldest first."""
+        return self._connection.pages(self._path("history"), Event)
+
+    def jobs(self, kind: str = "selection") -> Iterator[Job]:
+        """The pool's jobs of one kind, newest first."""
+        found = self._connection.pages(self._path(f"{kind}s"), job_type(kind))
+        return (bind(job, self._connection) for job in found)
+
+    def export(self, destination: Destination, format: str | None = None) -> None:
+        """Write the whole pool with its states and labels, as csv or xlsx."""
+        chosen = format_of(destination, format).value
+        save(self._connection.download(self._path("export"), format=chosen), destination)
+
+    def model(
+        self,
+        *,
+        target: str | None = None,
+        target_error: float | None = None,
+        coverage: float = 0.9,
+        seed: int = 0,
+        wait: bool = True,
+    ) -> Model:
+        """Fit a model and predict every row. `target_error` is the RMSE that would do."""
+        body = {"target": target, "target_error": target_error, "coverage": coverage, "seed": seed}
+        return self._start("models", Model, body, wait)
+
+    def predict(
+        self,
+        rows: Source,
+        *,
+        target: str | None = None,
+        coverage: float = 0.9,
+        wait: bool = True,
+        **layout: Any,
+    ) -> Model:
+        """Predict rows that are not in the pool."""
+        job = self._send(
+            "predictions", Model, rows, {**layout, "target": target, "coverage": coverage}
+        )
+        return job.wait() if wait else job
+
+    def map(self) -> PoolMap:
+        """A sample of the rows, with their states, in two dimensions."""
+        return result_of(self._start("maps", MapJob, None, wait=True))
+
+    def simulate(
+        self, strategies: Iterable[str] = (), *, wait: bool = True, **settings: Any
+    ) -> SimulationJob:
+        """Compare strategies on the labeled rows. `settings` are as for `nextbatch.simulate`."""
+        listed = [strategies] if isinstance(strategies, str) else list(strategies)
+        return self._start("simulations", SimulationJob, {"strategies": listed, **settings}, wait)
+
+    def members(self) -> list[Member]:
+        return list(self._connection.pages(self._path("members"), Member))
+
+    def share(self, user: str, access: str = "viewer") -> Member:
+        """Let another user read the pool as a `viewer`, or work on it as an `editor`."""
+        return self._connection.post(self._path("members", user), Member, {"access": access}, "PUT")
+
+    def unshare(self, user: str) -> None:
+        self._connection.delete(self._path("members", user))
+
+    def delete(self) -> None:
+        """Delete the pool with its labels, history and jobs."""
+        self._connection.delete(self._path())
+
+    def _path(self, *parts: str) -> str:
+        return path("pools", self.id, *parts)
+
+    def _change(self, body: object, *parts: str) -> Changes:
+        return self._connection.post(self._path(*parts), Changes, body)
+
+    def _start(self, route: str, kind: type[J], body: object, wait: bool) -> J:
+        job = bind(self._connection.post(self._path(route), kind, body), self._connection)
+        return job.wait() if wait else job
+
+    def _send(self, route: str, kind: type[J], source: Source, query: Mapping[str, Any]) -> J:
+        with open_source(source) as file:
+            job = self._connection.upload(self._path(route), kind, file, query)
+        return bind(job, self._connection)
+
+    def _mark(self, action: str, rows: Rows, reason: str | None, by: By) -> Changes:
+        body = {**vars(self._names(rows, by)), "reason": reason}
+        return self._change(body, "rows", action)
+
+    def _names(self, rows: Rows, by: By) -> RowNames:
+        if isinstance(rows, RowNames):
+            return rows
+        return arguments.row_names(self._keys(arguments.listed(rows), by))
+
+    def _keys(self, rows: list[Any], by: By) -> list[RowKey]:
+        keys = [arguments.row_key(row, by) for row in rows]
+        bare = next((key for key in keys if isinstance(key, int)), None)
+        if by is None and bare is not None and self.wait().numeral_ids:
+            raise InvalidInputError(
+                "ambiguous_row",
+                f"{bare} is ambiguous: this pool's ids are numerals, so it could be an id or an "
+                "index. Pass by='id' or by='index', or give ids as text.",
+            )
+        return keys

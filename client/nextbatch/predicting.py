@@ -1,0 +1,85 @@
+"""Modelling and predicting in this process."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+from nextbatch.saving import Destination, format_of, save
+from nextbatch.sources import Source, read, read_new_rows, split_reading
+from nextbatch_core import predictions
+from nextbatch_core.records.requests import ModelRequest
+from nextbatch_core.records.results import Assessments, PredictedRow
+from nextbatch_core.snapshots import Snapshot
+from nextbatch_core.tables.records import Layout, Roles, Table
+from nextbatch_strategies.arrays import Progress, no_progress
+from nextbatch_strategies.errors import InvalidInputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """`result.targets` has each target's assessment: its error, importances and advice."""
+
+    result: Assessments
+    _table: Table = field(repr=False)
+
+    def rows(self) -> list[PredictedRow]:
+        return list(predictions.rows_of(self.result, self._table, 0))
+
+    def to_frame(self) -> "pd.DataFrame":
+        return frame_of(self.rows())
+
+    def export(self, destination: Destination, format: str | None = None) -> None:
+        predictions.require_model(self.result)
+        save(
+            predictions.sheet(self.result, [self._table], format_of(destination, format)),
+            destination,
+        )
+
+
+def predict(
+    source: Source,
+    *,
+    rows: Source | None = None,
+    target_error: float | None = None,
+    coverage: float = 0.9,
+    seed: int = 0,
+    **reading: Any,
+) -> Predictions:
+    """Model the labeled rows of a table, and predict all its rows or else the new `rows`.
+
+    `reading` is as for `Client.upload`, and must name the `target`.
+    """
+    request = ModelRequest(target_error=target_error, coverage=coverage, seed=seed)
+    return model_table(source, *split_reading(**reading), request, rows)
+
+
+def model_table(
+    source: Source,
+    layout: Layout,
+    roles: Roles,
+    request: ModelRequest,
+    rows: Source | None,
+    progress: Progress = no_progress,
+) -> Predictions:
+    from nextbatch_core import modelling
+    from nextbatch_core.tables.encoding import encode
+
+    if not roles.target:
+        raise InvalidInputError("target_required", "Name the column to predict, with `target`.")
+    reading = read(source, layout, roles)
+    table, encoded = reading.table, encode(reading.table)
+    new_rows = None if rows is None else read_new_rows(rows, Layout(), table.columns)
+    snapshot = Snapshot.of_table(table, encoded.features)
+    result, predicted = modelling.predict(table, encoded, snapshot, request, new_rows, progress)
+    return Predictions(replace(result, warnings=(*reading.warnings, *result.warnings)), predicted)
+
+
+def frame_of(rows: Iterable[PredictedRow]) -> "pd.DataFrame":
+    """Indexed by the rows' indices, with the columns of the exported sheet."""
+    import pandas as pd
+
+    records = {row.index: {"id": row.id, **predictions.cells_of(row)} for row in rows}
+    return pd.DataFrame.from_dict(records, orient="index").rename_axis("index")

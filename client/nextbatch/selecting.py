@@ -1,0 +1,158 @@
+"""Picking a batch in this process."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from nextbatch.arguments import Ends, Where, conditions, focus_of
+from nextbatch.sources import warn
+from nextbatch_core import VERSION
+from nextbatch_core.records.pools import find_targets
+from nextbatch_core.records.requests import SelectionRequest
+from nextbatch_core.records.results import Proposal
+from nextbatch_core.snapshots import Snapshot, check_fit, reasons_of, settled
+from nextbatch_core.tables.conditions import check_conditions, matching
+from nextbatch_core.tables.records import Roles, Table
+from nextbatch_strategies.arrays import Floats, Indices, Progress, no_progress
+from nextbatch_strategies.errors import InvalidInputError
+from nextbatch_strategies.features import Features
+from nextbatch_strategies.selection import choose
+from nextbatch_strategies.validation import validated
+
+
+def select(
+    X: Any,
+    y: ArrayLike | None = None,
+    size: int | None = None,
+    strategy: str = "auto",
+    seed: int | None = None,
+    **keywords: Any,
+) -> Indices:
+    """The positions of the rows to measure next. It takes what `propose` takes.
+
+    Anything that may spoil the batch is given as a `NextbatchWarning`.
+    """
+    proposal = propose(X, y, size, strategy, seed, **keywords)
+    warn(proposal.warnings)
+    return np.array(proposal.indices, dtype=np.intp)
+
+
+def propose(
+    X: Any,
+    y: ArrayLike | None = None,
+    size: int | None = None,
+    strategy: str = "auto",
+    seed: int | None = None,
+    *,
+    pending: Iterable[int] = (),
+    failed: Iterable[int] = (),
+    excluded: Iterable[int] = (),
+    among: Iterable[int] | None = None,
+    where: Where = (),
+    costs: ArrayLike | None = None,
+    budget: float | None = None,
+    focus: Ends | None = None,
+    target: str | None = None,
+    **options: Any,
+) -> Proposal:
+    """The rows to measure next, with their warnings, cost and, for `auto`, reasons.
+
+    `X` is an array or a DataFrame of features. `y` has a label for each row, NaN where it is not
+    known, and a column for each target if there are several; `target` names the one to serve.
+    `pending`, `failed`, `excluded` and `among` are positions. `where` has conditions on columns,
+    such as "temperature < 400". A `budget` needs `costs`. `focus` is the range (low, high) of the
+    target in which accuracy matters. Further keywords are the strategy's options.
+    """
+    request = SelectionRequest(
+        size, budget, strategy, options, seed, target, focus_of(focus), where=conditions(where)
+    )
+    features, table, notices = _features(X, needs_table=bool(request.where))
+    targets, labels = _labels(y, X, len(features.standard))
+    snapshot = Snapshot(
+        features,
+        targets,
+        labels,
+        None if costs is None else _numbers("costs", costs, X),
+        *map(_positions, (pending, failed, excluded)),
+    )
+    proposal = pick(snapshot, table, request, None if among is None else _positions(among))
+    return replace(proposal, warnings=(*notices, *proposal.warnings))
+
+
+def pick(
+    snapshot: Snapshot,
+    table: Table | None,
+    request: SelectionRequest,
+    among: Indices | None = None,
+    progress: Progress = no_progress,
+) -> Proposal:
+    request = settled(request)
+    check_fit(request, snapshot.targets, snapshot.costs is not None)
+    problem = snapshot.problem(request, among)
+    if table and request.where:
+        check_conditions(request.where, table.columns)
+        matches = np.flatnonzero(matching(table, request.where))
+        problem = replace(problem, among=np.intersect1d(matches, validated(problem).available))
+    seed = request.seed if request.seed is not None else 0
+    batch = choose(problem, str(request.strategy), request.options, seed, progress)
+    indices = tuple(batch.indices.tolist())
+    ids = table and table.ids
+    return Proposal(
+        indices,
+        tuple(ids[index] if ids else str(index) for index in indices),
+        reasons_of(batch, find_targets(snapshot.targets, request.target)),
+        cost=None if snapshot.costs is None else float(snapshot.costs[batch.indices].sum()),
+        version=VERSION,
+        warnings=batch.warnings,
+    )
+
+
+def _features(X: Any, needs_table: bool) -> tuple[Features, Table | None, tuple[str, ...]]:
+    """A matrix of numbers has nothing to be decided about, so it skips the reader."""
+    if isinstance(X, np.ndarray) and X.dtype.kind in "fiub" and X.ndim == 2 and not needs_table:
+        return Features.standardise(X), None, ()
+    from nextbatch_core.tables.encoding import encode
+    from nextbatch_core.tables.pools import read_frame
+
+    reading = read_frame(X, Roles())
+    if len(reading.table) != len(X):
+        raise InvalidInputError("invalid_features", "X has rows that are all blank. Drop them.")
+    return encode(reading.table).features, reading.table, reading.warnings
+
+
+def _labels(y: Any, X: Any, rows: int) -> tuple[tuple[str, ...], Floats]:
+    labels = np.full(rows, np.nan) if y is None else _numbers("y", y, X)
+    if labels.ndim not in (1, 2) or len(labels) != rows or not labels.size:
+        raise InvalidInputError(
+            "invalid_labels",
+            f"X has {rows} rows, and y has the shape {labels.shape}. Give a label for every row, "
+            "with NaN where it is not known.",
+        )
+    labels = labels.reshape(rows, -1)
+    if hasattr(y, "columns"):
+        return tuple(map(str, y.columns)), labels
+    if labels.shape[1] == 1:
+        return (str(getattr(y, "name", None) or "y"),), labels
+    return tuple(f"y{position}" for position in range(labels.shape[1])), labels
+
+
+def _numbers(name: str, values: Any, X: Any) -> Floats:
+    if hasattr(values, "iloc") and hasattr(X, "iloc") and not values.index.equals(X.index):
+        raise InvalidInputError(
+            "invalid_labels", f"X and {name} differ in their index. Use {name}.reindex(X.index)."
+        )
+    try:
+        if hasattr(values, "iloc"):
+            return np.asarray(values.to_numpy(dtype=np.float64, na_value=np.nan))
+        return np.ma.filled(np.ma.asarray(values, dtype=np.float64), np.nan)
+    except (TypeError, ValueError) as error:
+        raise InvalidInputError("invalid_labels", f"{name} must hold numbers: {error}.") from None
+
+
+def _positions(rows: Iterable[int]) -> Indices:
+    """The kind of the values is left as it is, for `choose` to check."""
+    given = np.asarray(rows if isinstance(rows, np.ndarray) or np.isscalar(rows) else list(rows))
+    return np.atleast_1d(given) if given.size else np.empty(0, np.intp)

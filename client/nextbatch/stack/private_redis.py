@@ -1,0 +1,51 @@
+"""A Redis that only this user can reach, and that has every write on disk before it answers."""
+
+import hashlib
+import os
+import shutil
+import sys
+from pathlib import Path
+from urllib.parse import quote
+
+from nextbatch_strategies.errors import NextbatchError
+
+_LONGEST_SOCKET_PATH = 100
+_SETTINGS = {
+    "port": "0",
+    "unixsocketperm": "700",
+    "appendonly": "yes",
+    "appendfsync": "always",
+    "save": "",
+    "maxmemory-policy": "noeviction",
+}
+
+
+def command(folder: Path) -> list[str]:
+    search = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
+    found = (shutil.which(name, path=search) for name in ("redis-server", "valkey-server"))
+    if (program := next(filter(None, found), None)) is None:
+        raise NextbatchError(
+            "no_redis",
+            "Neither redis-server nor valkey-server is on PATH. Install one with `sudo apt-get "
+            "install redis-server`, `brew install redis` or `conda install -c conda-forge "
+            "redis-server`. Or set NEXTBATCH_REDIS_URL to a Redis that you have.",
+        )
+    settings = {**_SETTINGS, "dir": str(folder), "unixsocket": str(_socket(folder))}
+    return [program, *(word for name, value in settings.items() for word in (f"--{name}", value))]
+
+
+def url(folder: Path) -> str:
+    return f"unix://{_socket(folder)}?db=0"
+
+
+def _socket(folder: Path) -> Path:
+    """In the data's folder, unless that path is too long for a socket or would need quoting."""
+    inside = folder / "redis.sock"
+    if len(bytes(inside)) <= _LONGEST_SOCKET_PATH and quote(str(inside)) == str(inside):
+        return inside
+    name = hashlib.sha256(bytes(folder)).hexdigest()[:16]
+    private = Path("/tmp", f"nextbatch-{os.getuid()}")
+    private.mkdir(mode=0o700, exist_ok=True)
+    if (found := private.lstat()).st_uid != os.getuid() or found.st_mode & 0o077:
+        raise NextbatchError("unsafe_folder", f"{private} is open to others. Remove it.")
+    return private / f"{name}.sock"

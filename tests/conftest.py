@@ -1,0 +1,78 @@
+"""One real service for each test process: Redis, gunicorn and a Celery worker for each queue."""
+
+import os
+
+os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+for name in [name for name in os.environ if name.startswith("NEXTBATCH_")]:
+    del os.environ[name]  # Tests must never reach a deployment that this shell is set up for.
+
+import uuid
+
+import httpx
+import pytest
+from click.testing import CliRunner
+
+import nextbatch
+from nextbatch.cli import main
+from nextbatch.stack.stack import Stack
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _private_home(tmp_path_factory):
+    """Keeps the saved login and the caches of whoever runs the tests out of reach."""
+    home = tmp_path_factory.mktemp("home")
+    with pytest.MonkeyPatch.context() as patch:
+        for kind in ("CONFIG", "DATA", "STATE"):
+            patch.setenv(f"XDG_{kind}_HOME", str(home / kind.lower()))
+        yield
+
+
+@pytest.fixture(scope="session")
+def stack(tmp_path_factory):
+    environment = {"NEXTBATCH_LEASE_SECONDS": "4"}
+    with Stack(tmp_path_factory.mktemp("stack"), environment=environment) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def admin(stack):
+    with nextbatch.Client(stack.url, stack.token) as client:
+        yield client
+
+
+@pytest.fixture
+def new_user(admin):
+    """Makes a user, and gives their first token: `.user` is the name and `.token` the secret."""
+    return lambda: admin.add_user(f"user-{uuid.uuid4().hex[:12]}")
+
+
+@pytest.fixture
+def token(new_user):
+    return new_user().token
+
+
+@pytest.fixture
+def client(stack, token):
+    with nextbatch.Client(stack.url, token) as client:
+        yield client
+
+
+@pytest.fixture
+def http(stack, token):
+    """Plain HTTP, as the same user as `client`."""
+    headers = {"Authorization": f"Bearer {token}"}
+    with httpx.Client(base_url=stack.url, headers=headers, timeout=120) as session:
+        yield session
+
+
+@pytest.fixture
+def command(stack, token):
+    """Runs the command line in this process, as the same user as `client`."""
+    runner = CliRunner(env={"NEXTBATCH_URL": stack.url, "NEXTBATCH_TOKEN": token})
+
+    def run(*words, status=0, input=None):
+        result = runner.invoke(main, list(map(str, words)), input=input, catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result
+
+    return run
