@@ -44,6 +44,11 @@ def error_decay(blend: Blend, unlabeled: Matrix) -> float:
     return max(float(np.log(before / after) / (2 * np.log(count / half))), 0.0)
 
 
+def gain_share(decay: float, labels: int, more: int) -> float:
+    """The share of the error that `more` labels should remove."""
+    return float(1 - (1 + more / labels) ** -decay)
+
+
 def advise(
     error: ErrorEstimate,
     audit: ErrorEstimate | None,
@@ -69,7 +74,7 @@ def advise(
         return Advice(Verdict.TOO_FEW_LABELS, message, target_error=target_error)
 
     batch_size = min(batch_size, unlabeled)
-    share = 1 - (1 + batch_size / error.labels) ** -decay
+    share = gain_share(decay, error.labels, batch_size)
     sentences = [f"The error is about {error.rmse:.3g} ({error.lower:.3g} to {error.upper:.3g})."]
     if wild:
         sentences.append(f"That leaves out the labels that look wild ({wild}).")
@@ -78,7 +83,7 @@ def advise(
     sentences.append(f"Another batch of {batch_size} should lower the error by about {share:.1%}.")
     if reached:
         verdict = Verdict.TARGET_REACHED
-    elif 1 - 2**-decay < LITTLE_GAIN:
+    elif gain_share(decay, error.labels, error.labels) < LITTLE_GAIN:
         verdict = Verdict.LITTLE_GAIN
         sentences.append(
             f"Even twice the labels would gain under {LITTLE_GAIN:.0%}: what is left looks like "

@@ -5,7 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from nextbatch_strategies.arrays import Floats, Indices, Matrix, Progress, no_progress, no_rows
+from nextbatch_strategies.arrays import (
+    Floats,
+    Indices,
+    Matrix,
+    Progress,
+    no_progress,
+    no_rows,
+    part,
+)
 from nextbatch_strategies.errors import InvalidInputError
 from nextbatch_strategies.features import Features
 from nextbatch_strategies.model import advice, curve
@@ -65,10 +73,10 @@ def assess(
     error = pool_error(blend, unlabeled_rows)
     audited = np.flatnonzero(np.isin(known, no_rows() if audit is None else audit))
     audit_figure = audit_error(
-        pool[known], bounded[known], audited, seed, _part(progress, 0.15, 0.3)
+        pool[known], bounded[known], audited, seed, part(progress, 0.15, 0.3)
     )
     stages = curve.earlier_stages(rounds[known])
-    points = curve.replay(pool, bounded, known, stages, sample, seed, _part(progress, 0.3, 0.6))
+    points = curve.replay(pool, bounded, known, stages, sample, seed, part(progress, 0.3, 0.6))
     last_round = int(rounds[labeled].max())
     assessment = Assessment(
         labels=len(labeled),
@@ -88,11 +96,11 @@ def assess(
         cross_validation_error=root_mean_square(blend.residuals),
         audit_error=audit_figure,
         learning_curve=(*points, curve.curve_point(last_round, error)),
-        importances=importances(blend, pool[sample], sources, _part(progress, 0.6, 0.7)),
+        importances=importances(blend, pool[sample], sources, part(progress, 0.6, 0.7)),
         held_out=_held_out(blend, known, bounded),
         wild_rows=tuple(wild.tolist()),
     )
-    mean, std = blend.predict(pool if new_rows is None else new_rows, _part(progress, 0.7, 1.0))
+    mean, std = blend.predict(pool if new_rows is None else new_rows, part(progress, 0.7, 1.0))
     reach = blend.calibration.reach(coverage) * std
     progress(1.0)
     return (
@@ -114,10 +122,6 @@ def _why_no_model(labels: Floats) -> NoModel | None:
     if len(labels) < 2:
         return NoModel.ONE_LABEL if len(labels) else NoModel.NO_LABELS
     return NoModel.EQUAL_LABELS if labels.min() == labels.max() else None
-
-
-def _part(progress: Progress, start: float, end: float) -> Progress:
-    return lambda share: progress(start + share * (end - start))
 
 
 def _held_out(blend: Blend, known: Indices, labels: Floats) -> tuple[HeldOut, ...]:
@@ -143,7 +147,7 @@ def _warnings(assessment: Assessment, blend: Blend, labels: Floats) -> Iterator[
             f"With fewer than {advice.LEAST_LABELS} labels, the intervals, the error and the "
             "importances are rough."
         )
-    elif root_mean_square(blend.residuals) > 0.97 * blend.spread:
+    elif root_mean_square(blend.residuals) > 0.95 * blend.spread:
         yield (
             "The model predicts hardly better than the mean of the labels, so its importances mean "
             "little. A pattern may still show with many more labels, or with other features."

@@ -14,7 +14,7 @@ from nextbatch_strategies.model.scaling import Scaling
 
 CELLS_PER_BLOCK = 2**18
 LARGEST_LABEL = 1e290
-"""Past this, sums and intervals would overflow. Only a program's marker for failure gets here."""
+"""Callers cut labels off here, as sums would overflow. Only a marker for failure is so large."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +38,6 @@ class Blend:
         """Fit to two labels or more. `raw` may have any scale, and NaN for a blank."""
         generator = np.random.default_rng(seed)
         scaling = Scaling.fit(raw)
-        labels = labels.clip(-LARGEST_LABEL, LARGEST_LABEL)
         varied = labels.min() < labels.max()
         centre = float(labels.mean() if varied else labels[0])
         spread = root_mean_square(labels - centre) if varied else abs(centre) or 1.0
@@ -47,13 +46,15 @@ class Blend:
         margin = (0.1 + 3 / len(labels)) * np.ptp(standard)
         bounds = (float(standard.min() - margin), float(standard.max() + margin))
 
-        members = Members.fit(scaling.transform(raw), standard, generator)
+        rows = scaling.transform(raw)
+        members = Members.fit(rows, standard, generator)
         held_out = members.held_out()
         misses = standard - held_out.values.clip(*bounds)
         weights = _weigh(misses, generator)
         residuals = weights @ misses
         # Equal labels say nothing of the error, so it is taken to be as large as they are.
-        calibration = Calibration.fit(held_out, residuals if varied else np.ones(len(labels)))
+        errors = residuals if varied else np.ones(len(labels))
+        calibration = Calibration.fit(rows, held_out, errors, generator)
         return cls(
             scaling, centre, spread, bounds, members, weights, calibration, residuals * spread
         )
@@ -66,12 +67,13 @@ class Blend:
         for start in range(0, len(raw), size):
             progress(start / len(raw))
             block = slice(start, start + size)
-            votes = self.members.vote(self.scaling.transform(raw[block]))
+            rows = self.scaling.transform(raw[block])
+            votes = self.members.vote(rows)
             mean[block] = self.weights @ votes.values.clip(*self.bounds)
             # Where most members would go past the bounds, the truth may well lie there.
             middle = np.median(votes.values, axis=0)
             overshoot = middle - middle.clip(*self.bounds)
-            variance[block] = self.calibration.variance(votes) + overshoot**2
+            variance[block] = self.calibration.variance(rows, votes) + overshoot**2
         return self.centre + self.spread * mean, self.spread * np.sqrt(variance)
 
 

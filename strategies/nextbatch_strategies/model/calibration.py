@@ -9,41 +9,46 @@ from scipy import special
 from nextbatch_strategies.arrays import Floats
 from nextbatch_strategies.errors import InvalidInputError
 from nextbatch_strategies.model.members import Votes
+from nextbatch_strategies.model.trees import Trees
 
-SHARES = np.array([0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.87, 0.93, 0.97, 0.99])
+PRIOR = (2.0, 2.0, 1.0)
+"""A Dirichlet prior on the three terms' shares of the variance."""
 
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """A row's variance is `remoteness * (base + slope * disagreement)`.
+    """A row's variance is its remoteness times a sum of three terms, each with its factor.
 
-    `scores` are the held-out errors over their own standard deviations. Their mean square is 1.
+    The terms are a constant, the trees' disagreement, and the square of the held-out misses
+    near the row, which `nearby` has learnt. `scores` are the held-out misses over their own
+    standard deviations, so their mean square is 1.
     """
 
-    base: float
-    slope: float
+    nearby: Trees
+    factors: Floats
     scores: Floats
 
     @classmethod
-    def fit(cls, held_out: Votes, residuals: Floats) -> Self:
-        """Learn what share of the variance follows the trees' disagreement, and then its size.
-
-        The share is a posterior mean, with Laplace errors and a prior that shuns 0 and 1.
-        """
-        misses = np.abs(residuals) + 1e-12
+    def fit(
+        cls, rows: Floats, held_out: Votes, residuals: Floats, generator: np.random.Generator
+    ) -> Self:
+        """The shares are a posterior mean with Laplace errors, worked out on draws of the prior."""
+        misses = (np.abs(residuals) + 1e-12) / np.sqrt(held_out.remoteness)
+        typical = float(misses.mean())
+        misses /= typical
+        nearby = Trees.fit(rows, misses, generator, coarse=True)
+        terms = _terms(held_out, nearby.held_out)
         # The floor is for trees that are unanimous on every label, and may not be elsewhere.
-        usual = max(float(held_out.disagreement.mean()), 1e-4)
-        shares = SHARES[:, None]
-        shapes = held_out.remoteness * (1 - shares + shares * held_out.disagreement / usual)
-        misfit = len(misses) * np.log(np.mean(misses / np.sqrt(shapes), axis=1))
-        misfit += np.log(shapes).sum(axis=1) / 2
-        weights = special.softmax(2 * np.log(SHARES * (1 - SHARES)) - misfit)
-        share, shape = float(weights @ SHARES), weights @ shapes
-        size = float(np.mean(misses**2 / shape))
-        return cls(size * (1 - share), size * share / usual, misses / np.sqrt(size * shape))
+        draws = generator.dirichlet(PRIOR, 500) / np.maximum(terms.mean(axis=1), 1e-4)
+        deviations = np.sqrt(draws @ terms)
+        misfit = len(misses) * np.log(np.mean(misses / deviations, axis=1))
+        factors = special.softmax(-misfit - np.log(deviations).sum(axis=1)) @ draws
+        scores = misses / np.sqrt(factors @ terms)
+        size = float(np.mean(scores**2))
+        return cls(nearby, factors * size * typical**2, scores / np.sqrt(size))
 
-    def variance(self, votes: Votes) -> Floats:
-        return votes.remoteness * (self.base + self.slope * votes.disagreement)
+    def variance(self, rows: Floats, votes: Votes) -> Floats:
+        return votes.remoteness * (self.factors @ _terms(votes, self.nearby.predict(rows)[0]))
 
     def reach(self, coverage: float) -> float:
         """The half-width, in standard deviations, of intervals that hold this share of labels.
@@ -59,6 +64,10 @@ class Calibration:
             return reach
         wanted, known = special.stdtrit(count - 1, [(1 - coverage) / 2, (1 - vouched) / 2])
         return reach * float(wanted / known)
+
+
+def _terms(votes: Votes, nearby: Floats) -> Floats:
+    return np.array([np.ones(len(nearby)), votes.disagreement, nearby**2])
 
 
 def check_coverage(coverage: float) -> None:

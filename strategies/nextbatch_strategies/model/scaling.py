@@ -76,5 +76,5 @@ class Warp:
         return cls(tuple(knots), tuple(ranks))
 
     def transform(self, rows: Floats) -> Floats:
-        ranked = np.array(list(map(np.interp, rows.T, self.knots, self.ranks)))
+        ranked: Floats = np.array(list(map(np.interp, rows.T, self.knots, self.ranks)))
         return (rows + ranked.T) / 2

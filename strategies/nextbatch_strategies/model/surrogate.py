@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from nextbatch_strategies.arrays import Floats
 from nextbatch_strategies.errors import InvalidInputError
-from nextbatch_strategies.model.blend import Blend
+from nextbatch_strategies.model.blend import LARGEST_LABEL, Blend
 from nextbatch_strategies.model.wild import fit_without_wild
 
 _NUMBERS = {"dtype": [np.float64, np.float32], "ensure_all_finite": "allow-nan"}
@@ -49,7 +49,7 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any) -> Self:
         """Fit to the rows `X` and their labels `y`, all of which must be known."""
         rows, labels = validate_data(self, X, y, ensure_min_samples=0, y_numeric=True, **_NUMBERS)
-        labels = labels.astype(np.float64)
+        labels = labels.astype(np.float64).clip(-LARGEST_LABEL, LARGEST_LABEL)
         if len(labels) < 2:
             raise InvalidInputError(
                 "no_model",

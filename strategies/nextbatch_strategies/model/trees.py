@@ -26,9 +26,13 @@ class Trees:
     held_out_variance: Floats
 
     @classmethod
-    def fit(cls, rows: Floats, labels: Floats, generator: np.random.Generator) -> Self:
+    def fit(
+        cls, rows: Floats, labels: Floats, generator: np.random.Generator, *, coarse: bool = False
+    ) -> Self:
+        """`coarse` grows fewer trees with larger leaves, for labels that are mostly noise."""
         count = len(labels)
-        repeats = int(np.clip(48_000 // count, 8, 24))
+        repeats = 8 if coarse else int(np.clip(48_000 // count, 8, 24))
+        leaf = 3 if coarse else 1
         narrow = np.ascontiguousarray(rows, dtype=np.float32)
         state = np.random.RandomState(generator.integers(2**32))
         trees, votes = [], np.empty((repeats, count))
@@ -38,7 +42,9 @@ class Trees:
                 order = generator.permutation(count)
                 for fold in np.array_split(np.arange(count), min(FOLDS, count)):
                     seen, unseen = np.delete(order, fold)[:MOST_ROWS_PER_TREE], order[fold]
-                    tree = ExtraTreeRegressor(max_features=None, random_state=state)
+                    tree = ExtraTreeRegressor(
+                        max_features=None, min_samples_leaf=leaf, random_state=state
+                    )
                     tree.fit(narrow[seen], labels[seen], check_input=False)
                     vote[unseen] = tree.tree_.predict(narrow[unseen])[:, 0]
                     trees.append(tree.tree_)

@@ -1,0 +1,46 @@
+import pytest
+
+from nextbatch_strategies.model.advice import advise
+from nextbatch_strategies.model.records import ErrorEstimate, Verdict
+
+ERROR = ErrorEstimate(rmse=1.0, lower=0.8, upper=1.3, labels=100)
+
+
+def advice(audit=None, *, decay=0.5, batch_size=21, unlabeled=500, target_error=None):
+    return advise(
+        ERROR,
+        audit,
+        decay=decay,
+        batch_size=batch_size,
+        unlabeled=unlabeled,
+        wild=0,
+        target_error=target_error,
+    )
+
+
+def test_the_gain_follows_the_power_law():
+    assert advice().expected_gain == pytest.approx(1 - 10 / 11)
+
+
+def test_the_batch_is_no_larger_than_what_is_left():
+    assert advice(unlabeled=4).batch_size == 4
+
+
+def test_small_batches_are_no_reason_to_stop():
+    assert advice(batch_size=1).verdict is Verdict.CONTINUE
+
+
+@pytest.mark.parametrize(
+    ("target", "reached"), [(0.7, False), (0.9, None), (1.2, None), (1.4, True)]
+)
+def test_a_target_inside_the_interval_is_left_open(target, reached):
+    assert advice(target_error=target).target_reached is reached
+
+
+def test_an_audit_can_settle_an_open_target():
+    assert advice(ErrorEstimate(0.9, 0.8, 1.1, 80), target_error=1.2).target_reached is True
+
+
+def test_an_audit_can_veto_a_target():
+    vetoed = advice(ErrorEstimate(2.0, 1.6, 2.7, 20), target_error=1.4)
+    assert (vetoed.verdict, vetoed.target_reached) == (Verdict.CONTINUE, None)
