@@ -6,10 +6,10 @@ module, which is slower, but follows a quote across lines and can name the line 
 
 import csv
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, islice
-from typing import TextIO
+from itertools import islice
+from typing import BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +17,7 @@ import pyarrow.csv
 
 from nextbatch_core.tables.cells import Block, Cells
 from nextbatch_core.tables.header import HEAD_ROWS, Header, Line, find_header, usual_width
-from nextbatch_core.tables.limits import MAX_CELL_LENGTH, MAX_LINE_LENGTH, check_limit
+from nextbatch_core.tables.limits import MAX_CELL_LENGTH, MAX_LINE_BYTES, check_limit
 from nextbatch_core.tables.records import Layout
 from nextbatch_strategies.errors import InvalidInputError
 
@@ -25,6 +25,8 @@ BLOCK_LENGTH = 2**21
 # Each column of each block has a fixed cost, so a wide table needs longer blocks.
 _LENGTH_PER_COLUMN = 2**13
 _HEAD_LENGTH = 2**20
+# This ends up inside a cell if a quote is never closed.
+_END = "\0\n"
 _SPACES = " "
 _SEPARATORS = "\t;|,"
 _SPELLED = {"tab": "\t", "\\t": "\t", "space": _SPACES}
@@ -33,16 +35,16 @@ _FIELD = re.compile(r'(?:"[^"]*"|[^ \t])+')
 _SEVERAL_NUMBERS = re.compile(r"[-+.\deE]*\d\.?(?: +[-+.\deE]*\d\.?)+")
 
 
-def read_delimited(stream: TextIO, layout: Layout, expected: Collection[str]) -> Cells:
-    head = _lines(_read(stream, _HEAD_LENGTH))[:HEAD_ROWS]
+def read_delimited(stream: BinaryIO, layout: Layout, expected: Collection[str]) -> Cells:
+    """`stream` is UTF-8, and stands at the start of the text."""
+    start, data = stream.tell(), _read(stream, _HEAD_LENGTH)
+    head = _lines(data)[:HEAD_ROWS]
     separator = _stated_separator(layout)
     if head and (hint := _EXCEL_HINT.fullmatch(head[0])):
         separator, head[0] = separator or hint[1], "\n"
     separator = separator or _find_separator(head)
     header = find_header(_split(head, separator), layout.header, expected)
-    stream.seek(0)
-    for _ in range(header.start - 1):
-        stream.readline()
+    stream.seek(start + sum(map(len, data.splitlines(keepends=True)[: header.start - 1])))
     return header.cells(_blocks(stream, separator, header), replace(layout, separator=separator))
 
 
@@ -72,17 +74,15 @@ def _find_separator(head: Sequence[str]) -> str:
     return _SPACES if crowded and alike[_SPACES] >= alike[best] else best
 
 
-def _read(stream: TextIO, length: int) -> str:
-    """About `length` characters, ending with a line."""
-    text, rest = stream.read(length), stream.readline(MAX_LINE_LENGTH + 1)
-    check_limit(len(rest), MAX_LINE_LENGTH, "characters in one line")
-    text += rest
-    return text if text.endswith("\n") or not text else text + "\n"
+def _read(stream: BinaryIO, length: int) -> bytes:
+    """About `length` bytes, ending with a line."""
+    data, rest = stream.read(length), stream.readline(MAX_LINE_BYTES + 1)
+    check_limit(len(rest), MAX_LINE_BYTES, "bytes in one line")
+    return data + rest
 
 
-def _lines(text: str) -> list[str]:
-    # str.splitlines would also split at form feeds and the like.
-    return [line + "\n" for line in text.split("\n")[:-1]]
+def _lines(data: bytes) -> list[str]:
+    return [line.decode() + "\n" for line in data.splitlines()]
 
 
 def _squeeze(line: str) -> str:
@@ -105,34 +105,28 @@ def _split(head: Sequence[str], separator: str) -> list[Line]:
     return rows
 
 
-def _blocks(stream: TextIO, separator: str, header: Header) -> Iterator[Block]:
+def _blocks(stream: BinaryIO, separator: str, header: Header) -> Iterator[Block]:
     number = header.start
     length = max(BLOCK_LENGTH, min(_LENGTH_PER_COLUMN * len(header.names), 32 * BLOCK_LENGTH))
-    while text := _read(stream, length):
+    while data := _read(stream, length):
         if separator == _SPACES:
-            text = "".join(map(_squeeze, _lines(text)))
-        block = _parse_quickly(text, separator, len(header.names), number)
+            data = "".join(map(_squeeze, _lines(data))).encode()
+        block = _parse_quickly(data, separator, len(header.names), number)
         if block is not None:
             number += len(block)
         else:
-            lines = _lines(text)
-            further = iter(lambda: _read(stream, 0), "")
-            block, number = _parse_slowly(lines, further, separator, header, number)
+            block, number = _parse_slowly(_lines(data), stream, separator, header, number)
         yield block
 
 
-def _parse_quickly(text: str, separator: str, width: int, number: int) -> Block | None:
-    if '"' in text and not _has_plain_quotes(text, separator):
-        return None
+def _parse_quickly(data: bytes, separator: str, width: int, number: int) -> Block | None:
     names = [str(place) for place in range(width)]
-    data = text.encode()
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(data),
             pyarrow.csv.ReadOptions(use_threads=False, block_size=len(data), column_names=names),
             pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
             pyarrow.csv.ConvertOptions(
-                check_utf8=False,
                 column_types=dict.fromkeys(names, pa.string()),
                 null_values=[""],
                 strings_can_be_null=True,
@@ -140,29 +134,37 @@ def _parse_quickly(text: str, separator: str, width: int, number: int) -> Block 
         )
     except pa.ArrowInvalid:
         return None
-    if '"' in text and len(table) != text.count("\n"):
+    if b'"' in data and not _has_plain_quotes(data, separator, len(table)):
         return None
-    return Block(table.to_batches()[0].columns, number + np.arange(len(table)))
+    return Block(table.combine_chunks().to_batches()[0].columns, number + np.arange(len(table)))
 
 
-def _has_plain_quotes(text: str, separator: str) -> bool:
+def _has_plain_quotes(data: bytes, separator: str, rows: int) -> bool:
     """Arrow sees no quote that follows a space, and does not mind one that is left open."""
-    last = text[text.rfind("\n", 0, -1) + 1 :]
+    lines = data.splitlines()
     try:
-        next(csv.reader([last], delimiter=separator, strict=True))
+        next(csv.reader([lines[-1].decode()], delimiter=separator, strict=True))
     except csv.Error:
         return False
-    return f'{separator} "' not in text
+    return len(lines) == rows and f'{separator} "'.encode() not in data
+
+
+def _extending(lines: list[str], stream: BinaryIO) -> Iterator[str]:
+    """`lines`, to which more are added for as long as an open quote asks for them."""
+    for count, line in enumerate(lines, start=1):
+        yield line
+        if count == len(lines):
+            lines.extend(_lines(_read(stream, 0)))
+    yield _END
 
 
 def _parse_slowly(
-    lines: Sequence[str], further: Iterable[str], separator: str, header: Header, first: int
+    lines: list[str], stream: BinaryIO, separator: str, header: Header, first: int
 ) -> tuple[Block, int]:
     """The rows that start in `lines`, and the number of the next line."""
     width = len(header.names)
     least = max(place + 1 for place, name in enumerate(header.names) if name or not place)
-    # The marker ends up inside a cell if a quote is never closed.
-    reader = csv.reader(chain(lines, further, ["\0\n"]), delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(_extending(lines, stream), delimiter=separator, skipinitialspace=True)
     rows, numbers = [], []
     while reader.line_num < len(lines):
         number = first + reader.line_num
@@ -170,7 +172,7 @@ def _parse_slowly(
             cells = next(reader)
         except csv.Error as error:
             raise _open_quote(number) from error
-        if cells and cells[-1].endswith("\n\0\n"):
+        if cells and cells[-1].endswith("\n" + _END):
             raise _open_quote(number)
         if not any(map(str.strip, cells)):
             continue

@@ -23,9 +23,9 @@ from nextbatch_strategies.errors import InvalidInputError
 
 _CHUNK = 2**20
 _ENCODINGS = {"utf_8": "utf_8_sig", "utf_16": "utf_16", "cp1252": "cp1252"}
-_JSON = re.compile(r'\s*(\[\s*[\[{\]]|\{\s*["}])')
+_JSON = re.compile(rb'\s*(\[\s*[\[{\]]|\{\s*["}])')
 _NOT_A_TABLE = re.compile(
-    r"(?i:\s*<(!doctype|html|\?xml))|%PDF|.{0,63}[\x01-\x08\x1a]|.?\0.\0", re.S
+    rb"(?i:\s*<(!doctype|html|\?xml))|%PDF|.{0,63}[\x01-\x08\x1a]|.?\0.\0", re.S
 )
 
 
@@ -39,7 +39,7 @@ def open_cells(source: BinaryIO, layout: Layout, expected: Collection[str]) -> I
     check_limit(source.seek(0, io.SEEK_END), MAX_UPLOAD_BYTES, "bytes")
     with ExitStack() as stack:
         if _signature(source).startswith(b"\x1f\x8b"):
-            source = _inflate(source, cast(BinaryIO, stack.enter_context(tempfile.TemporaryFile())))
+            source = _inflate(source, _scratch(stack))
         signature = _signature(source)
         if signature.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
             yield read_workbook(source, layout, expected)
@@ -48,15 +48,24 @@ def open_cells(source: BinaryIO, layout: Layout, expected: Collection[str]) -> I
         elif signature.startswith(b"\x93NUMPY"):
             yield read_npy(source)
         else:
-            with _as_text(source) as stream:
-                start = stream.read(4096)
-                stream.seek(0)
-                if _NOT_A_TABLE.match(start):
-                    raise _not_a_table()
-                if _JSON.match(start):
-                    yield read_json(stream.read().encode())
-                else:
-                    yield read_delimited(stream, layout, expected)
+            try:
+                yield _read_text(_as_utf8(source, stack), layout, expected)
+            except UnicodeDecodeError as error:
+                raise unreadable("text", "its encoding changes midway; use UTF-8") from error
+
+
+def _read_text(stream: BinaryIO, layout: Layout, expected: Collection[str]) -> Cells:
+    start = stream.read(4096)
+    stream.seek(-len(start), io.SEEK_CUR)
+    if _NOT_A_TABLE.match(start):
+        raise _not_a_table()
+    if _JSON.match(start):
+        return read_json(stream.read())
+    return read_delimited(stream, layout, expected)
+
+
+def _scratch(stack: ExitStack) -> BinaryIO:
+    return cast(BinaryIO, stack.enter_context(tempfile.TemporaryFile()))
 
 
 def _not_a_table() -> InvalidInputError:
@@ -85,8 +94,25 @@ def _inflate(source: BinaryIO, inflated: BinaryIO) -> BinaryIO:
     return inflated
 
 
-@contextmanager
-def _as_text(source: BinaryIO) -> Iterator[io.TextIOWrapper]:
+def _as_utf8(source: BinaryIO, stack: ExitStack) -> BinaryIO:
+    """The text from past its byte order mark, with lines that `readline` can find."""
+    encoding = _find_encoding(source)
+    source.seek(0)
+    start = source.read(_CHUNK)
+    if encoding == "utf_8" and b"\n" in start:
+        source.seek(len(codecs.BOM_UTF8) if start.startswith(codecs.BOM_UTF8) else 0)
+        return source
+    source.seek(0)
+    copy, text = _scratch(stack), io.TextIOWrapper(source, _ENCODINGS[encoding])
+    try:
+        copy.writelines(chunk.encode() for chunk in iter(lambda: text.read(_CHUNK), ""))
+    finally:
+        text.detach()
+    copy.seek(0)
+    return copy
+
+
+def _find_encoding(source: BinaryIO) -> str:
     # Only bytes outside ASCII tell encodings apart, and the first may come late in the file.
     sample = next((c for c in iter(lambda: source.read(_CHUNK), b"") if not c.isascii()), b"")
     if not sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
@@ -94,14 +120,7 @@ def _as_text(source: BinaryIO) -> Iterator[io.TextIOWrapper]:
     # Formulas and codes look like noise to the library, so it is asked only what can be decoded.
     found = charset_normalizer.from_bytes(sample, cp_isolation=[*_ENCODINGS], threshold=math.inf)
     possible = {name for match in found for name in match.could_be_from_charset}
-    encoding = next((codec for name, codec in _ENCODINGS.items() if name in possible), None)
+    encoding = next((name for name in _ENCODINGS if name in possible), None)
     if encoding is None:
         raise _not_a_table()
-    source.seek(0)
-    stream = io.TextIOWrapper(source, encoding)
-    try:
-        yield stream
-    except UnicodeDecodeError as error:
-        raise unreadable("text", "it changes its encoding midway; use UTF-8 throughout") from error
-    finally:
-        stream.detach()
+    return encoding

@@ -8,7 +8,7 @@ MAX_UPLOAD_BYTES = 4 * 2**30
 MAX_ROWS = 10_000_000
 MAX_COLUMNS = 16_000
 MAX_CELLS = 250_000_000
-MAX_LINE_LENGTH = 4_000_000
+MAX_LINE_BYTES = 4_000_000
 
 MAX_CELL_LENGTH = 32_767
 """In characters. A workbook's cell holds no more, and every pool can be exported as one."""

@@ -101,7 +101,7 @@ class Range:
         if self.log:
             return np.array([float(f"{value:.13g}") for value in values]).clip(low, high)
         digits = 13 - math.ceil(math.log10(high - low))
-        return np.array([round(value, digits) for value in values.tolist()]).clip(low, high) + 0.0
+        return np.array([round(value, digits) + 0.0 for value in values.tolist()]).clip(low, high)
 
     def at(self, shares: Floats) -> NDArray[Any]:
         """The values that lie these shares, in [0, 1), of the way along the range."""

@@ -200,3 +200,15 @@ def test_whatever_the_csv_module_writes_is_read_back_exactly(rows, separator, le
         patch.setattr(delimited, "BLOCK_LENGTH", length)
         found = cells(read(text.getvalue(), ignore=("note",)).table)
     assert list(zip(found["x"], found["note"], strict=True)) == rows
+
+
+@pytest.mark.usefixtures("short_blocks")
+@pytest.mark.parametrize("padding", range(0, 40, 3))
+def test_no_row_is_lost_wherever_a_block_ends(padding):
+    content = f"x,note\n0,{'a' * padding}\n" + '1,"two\nlines"\r2,b\r\n3,c\n' * 5
+    assert cells(read(content).table)["x"] == [0] + [1, 2, 3] * 5
+
+
+def test_text_that_changes_its_encoding_is_refused():
+    content = ("x,note\n" + f"1,é{'a' * 1000}\n" * 1100).encode() + "2,é\n".encode("cp1252")
+    assert "encoding" in refusal(read, content).detail

@@ -172,7 +172,7 @@ def test_bad_json_is_refused_alike_before_and_during_the_import(check, body, cod
     "content",
     [
         "x,note\n1," + "a" * (limits.MAX_CELL_LENGTH + 1),
-        "a" * (2 * limits.MAX_LINE_LENGTH),
+        "a" * (2 * limits.MAX_LINE_BYTES),
         ",".join(["1"] * (limits.MAX_COLUMNS + 1)),
         npy(np.zeros((1, 1))).replace(b"(1, 1), }" + b" " * 9, b"(9999999999, 1), }"),
         workbook(Data=[["x"], [1], *[[]] * 30_000, [None] * 1000 + [1]]),
