@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from nextbatch_core.tables.cells import Array, Cells
 from nextbatch_core.tables.contents import Contents, find_notation
@@ -40,7 +39,8 @@ def read_pool(source: BinaryIO, layout: Layout, roles: Roles) -> Reading:
         return _pool(cells, layout, roles)
 
 
-def read_frame(frame: pd.DataFrame | NDArray[Any], roles: Roles) -> Reading:
+def read_frame(frame: object, roles: Roles) -> Reading:
+    """A pool from a table in memory. Every row keeps its position, even a blank one."""
     return _pool(read_data(frame), Layout(), roles)
 
 
@@ -52,9 +52,7 @@ def read_rows(
         return _rows(cells, layout, columns, for_prediction)
 
 
-def frame_rows(
-    frame: pd.DataFrame | NDArray[Any], columns: tuple[Column, ...], *, for_prediction: bool
-) -> Reading:
+def frame_rows(frame: object, columns: tuple[Column, ...], *, for_prediction: bool) -> Reading:
     return _rows(read_data(frame), Layout(), columns, for_prediction)
 
 

@@ -1,7 +1,7 @@
 """A table as nextbatch holds it, and the choices made in reading one."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -57,6 +57,10 @@ class Table:
     def number_column(self, name: str) -> Floats:
         numeric = [column.name for column in self.columns if column.role.is_numeric]
         return self.numbers[:, numeric.index(name)]
+
+    def take(self, positions: Sequence[int]) -> "Table":
+        texts = {name: [text[row] for row in positions] for name, text in self.texts.items()}
+        return Table(self.columns, self.numbers[list(positions)], texts)
 
     def cells(self) -> Iterator[tuple[str | float | None, ...]]:
         """Each row in the order of `columns`, with None for any blank."""

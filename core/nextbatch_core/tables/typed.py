@@ -1,9 +1,9 @@
 """Tables whose cells have types already: data frames, arrays, Parquet and JSON."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from io import SEEK_END
+from io import SEEK_END, BytesIO
 from itertools import chain, islice
 from tokenize import TokenError
 from typing import Any, BinaryIO
@@ -20,6 +20,7 @@ from nextbatch_core.tables.cells import (
     Block,
     Cells,
     array_of,
+    as_text,
     unreadable,
 )
 from nextbatch_core.tables.json_pools import FeatureRows, decode_pool, feature_rows, records
@@ -28,8 +29,9 @@ from nextbatch_core.tables.names import DEFAULT_TARGET
 from nextbatch_strategies.errors import InvalidInputError
 
 
-def read_data(data: pd.DataFrame | NDArray[Any]) -> Cells:
-    frame = data if isinstance(data, pd.DataFrame) else _frame_of(data)
+def read_data(data: object) -> Cells:
+    """A data frame, an array, a list of rows or records, or a mapping of columns."""
+    frame = _as_frame(data)
     check_shape(*frame.shape)
     names = [str(name) for name in frame.columns]
     columns = [_array_of_series(series) for _, series in frame.items()]
@@ -42,6 +44,51 @@ def read_data(data: pd.DataFrame | NDArray[Any]) -> Cells:
     step = _block_rows(len(names))
     parts = ([cells[at : at + step] for cells in columns] for at in range(0, len(frame), step))
     return Cells.of(names, _numbered(parts))
+
+
+def to_parquet(data: object) -> bytes:
+    """The file that reads as `read_data(data)` does."""
+    cells = read_data(data)
+    # Parquet remembers that a column is categorical only if its values are text.
+    batches = [
+        pa.record_batch(
+            [
+                as_text(array).dictionary_encode() if pa.types.is_dictionary(array.type) else array
+                for array in block.columns
+            ],
+            names=list(cells.names),
+        )
+        for block in cells.blocks
+    ]
+    file = BytesIO()
+    pyarrow.parquet.write_table(pa.Table.from_batches(batches), file)
+    return file.getvalue()
+
+
+def _as_frame(data: object) -> pd.DataFrame:
+    if isinstance(data, pd.DataFrame):
+        return data
+    if isinstance(data, pd.Series):
+        return data.to_frame("x0" if data.name is None else data.name)
+    try:
+        if isinstance(data, Mapping):
+            return pd.DataFrame(dict(data))
+        if isinstance(data, list | tuple) and all(isinstance(row, Mapping) for row in data):
+            return pd.DataFrame(list(data))
+        array = np.asarray(data)
+        if array.dtype.kind == "U" and not isinstance(data, np.ndarray):
+            array = np.asarray(data, dtype=object)
+    except ValueError as error:
+        raise InvalidInputError(
+            "ragged_row", "The rows or columns differ in length. Give them all the same."
+        ) from error
+    if array.ndim == 0:
+        raise InvalidInputError(
+            "not_a_table",
+            f"A {type(data).__name__} is not a table. Give a DataFrame, a dense array, "
+            "a list of rows or of records, or a dictionary of columns.",
+        )
+    return _frame_of(array)
 
 
 def _frame_of(array: NDArray[Any]) -> pd.DataFrame:

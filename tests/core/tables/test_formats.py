@@ -15,6 +15,7 @@ from nextbatch_core.tables import formats, limits
 from nextbatch_core.tables.json_pools import check_json_pool
 from nextbatch_core.tables.pools import read_frame
 from nextbatch_core.tables.records import Roles
+from nextbatch_core.tables.typed import to_parquet
 from tests.core.tables.files import cells, read, refusal, roles, workbook
 
 POOL = {
@@ -84,6 +85,43 @@ def test_a_data_frame_keeps_its_blank_rows_and_its_types():
         "stirred": ["True", "", "False"],
         "y": [None] * 3,
     }
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        FRAME.set_index("name"),
+        RECORDS,
+        POOL,
+        [[1, "water"], [None, None], [2.5, "oil"]],
+        [0.5, np.nan, 2.5],
+        np.array([[1, 2], [np.nan, np.nan], [3, 5]], dtype=np.float32),
+        {"origin": pd.Categorical([1, None, 2]), "mixed": [1, None, "2.5"], "none": [None] * 3},
+    ],
+)
+def test_a_table_in_memory_reads_the_same_after_its_upload_as_parquet(data):
+    table, uploaded = read_frame(data, Roles()).table, read(to_parquet(data)).table
+    assert len(table) == 3
+    assert (cells(uploaded), uploaded.columns) == (cells(table), table.columns)
+
+
+@pytest.mark.parametrize(
+    ("data", "code"),
+    [
+        ([[1, 2], [3]], "ragged_row"),
+        ([], "empty_table"),
+        (None, "not_a_table"),
+        ("a", "not_a_table"),
+    ],
+)
+def test_what_is_no_table_in_memory_is_refused(data, code):
+    assert refusal(to_parquet, data).code == code
+
+
+def test_rows_are_taken_in_the_order_asked():
+    table = read(FILES["JSON"], target=("yield",)).table
+    assert cells(table.take([2, 0])) == {name: of[::-2] for name, of in POOL.items()}
+    assert len(table.take([])) == 0
 
 
 @pytest.mark.parametrize("dtype", ["<f8", ">f4", "<f2", "i1"])
