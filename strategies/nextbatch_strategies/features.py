@@ -22,7 +22,8 @@ class Features:
     """`standard` is `(raw - centre) / spread`, worked out in float64 and kept in float32.
 
     It is C-contiguous, finite and never written to. A blank cell stands at its column's centre,
-    and a constant column is all zeros.
+    and a constant column is all zeros. The centre is the mean, unless a wild cell has dragged that
+    far from all others: then it is the median.
     """
 
     standard: Matrix
@@ -40,8 +41,9 @@ class Features:
         from nextbatch_strategies.blocks import columns
 
         _check_table(raw)
-        centre, spread = columns.moments(raw)
-        constant = spread <= _ROUNDING * np.abs(centre)
+        means, spread = columns.moments(raw)
+        centre = columns.steady_centres(raw, means)
+        constant = spread <= _ROUNDING * np.abs(means)
         spread[constant] = 1.0
         if indicators is not None:
             spread[indicators] = 1.0

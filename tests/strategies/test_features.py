@@ -41,6 +41,17 @@ def test_small_differences_on_a_large_level_survive():
     np.testing.assert_allclose(Features.standardise(1.7e9 + steps).standard, standard(steps), 1e-6)
 
 
+@pytest.mark.parametrize("rows", [8, 5000])
+@pytest.mark.parametrize("wild", [1e9, -1e12, 9.9e37])
+def test_one_wild_cell_neither_blurs_its_column_nor_attracts_its_blanks(wild, rows):
+    raw = np.random.default_rng(0).random((rows, 1))
+    raw[0], raw[1] = wild, np.nan
+    features = Features.standardise(raw)
+    restored = features.standard * features.spread + features.centre
+    np.testing.assert_allclose(restored[2:], raw[2:], atol=1e-6)
+    assert 0 < restored[1, 0] < 1
+
+
 def test_indicator_columns_are_centred_and_not_stretched():
     raw = np.array([[1.0, 1], [0, 0], [0, 0], [0, 0]])
     features = Features.standardise(raw, indicators=np.array([True, False]))

@@ -14,6 +14,8 @@ from nextbatch_strategies.blocks.compiled import compiled
 from nextbatch_strategies.errors import InvalidInputError
 
 _LARGEST_CELL = 1e140  # Sums of squares must stay finite in float64.
+_ROWS_FOR_MEDIAN = 500
+_DRAG = 1_000  # In interquartile ranges.
 _FARTHEST = 1e15  # Squared distances to a new row must stay finite in float32.
 
 
@@ -33,6 +35,21 @@ def moments(raw: NDArray[Any]) -> tuple[Floats, Floats]:
         refuse_wild_cells(raw)
     means, mean_squares = totals / np.maximum(counts, 1), squares / np.maximum(counts, 1)
     return np.nan_to_num(origin) + means, np.sqrt(np.maximum(mean_squares - means**2, 0))
+
+
+def steady_centres(raw: NDArray[Any], means: Floats) -> Floats:
+    """`means`, but the median of a column whose mean a wild cell has dragged far from the rest.
+
+    Around such a mean, float32 would round all the column's ordinary values to one.
+    """
+    if not len(raw):
+        return means
+    sample = np.sort(raw[:: 1 + len(raw) // _ROWS_FOR_MEDIAN].astype(np.float64), axis=0)
+    last_known = np.count_nonzero(~np.isnan(sample), axis=0) - 1
+    places = (np.outer([0.25, 0.5, 0.75], last_known)).astype(np.intp)
+    lower, median, upper = np.take_along_axis(sample, places, axis=0)
+    dragged = (upper > lower) & (np.abs(means - median) > _DRAG * (upper - lower))
+    return np.where(dragged, median, means)
 
 
 def rescaled(raw: NDArray[Any], centre: Floats, factor: Floats) -> Matrix:
