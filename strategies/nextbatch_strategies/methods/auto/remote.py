@@ -1,0 +1,46 @@
+"""Finding the rare, distant rows that a uniform sample of a large pool would miss."""
+
+import numpy as np
+
+from nextbatch_strategies.arrays import Floats, Indices, Matrix, Progress, no_rows, row_blocks
+from nextbatch_strategies.blocks.distances import nearest
+from nextbatch_strategies.blocks.farthest import farthest_first
+
+LANDMARKS = 64
+LEAST_LANDMARK_ROWS = 3
+FARTHEST = 2048
+DELEGATES = 32
+GROUP = 50
+"""A group of this many rows counts as much as any larger one."""
+MASS = 40.0
+"""Together the delegates count as at most this many rows of the sample, which is 2% of it."""
+
+
+def remote_rows(
+    points: Matrix, sample: Indices, candidates: Indices, progress: Progress
+) -> tuple[Indices, Floats]:
+    """Delegates of the `candidates` that lie far from the bulk of `sample`, and their masses."""
+    landmarks = points[farthest_first(points, sample, no_rows(), min(LANDMARKS, len(sample)))]
+    # A stray row of the sample must not make its neighbours look ordinary.
+    owned = np.bincount(nearest(points[sample], landmarks)[0], minlength=len(landmarks))
+    landmarks = landmarks[owned >= min(LEAST_LANDMARK_ROWS, owned.max())]
+    squares = _rough_squares(points, landmarks, progress)
+    far = candidates[squares[candidates] > 2 * max(np.quantile(squares[sample], 0.99), 0.01)]
+    if not len(far):
+        return far, np.empty(0)
+    far = far[np.argsort(-squares[far], kind="stable")[:FARTHEST]]
+    delegates = farthest_first(points, far, sample[:1], min(DELEGATES, len(far)))
+    members = np.bincount(nearest(points[far], points[delegates])[0], minlength=len(delegates))
+    claims = np.minimum(members, GROUP) * squares[delegates].astype(np.float64)
+    return delegates, claims / claims.sum() * min(MASS, len(far))
+
+
+def _rough_squares(points: Matrix, landmarks: Matrix, progress: Progress) -> Matrix:
+    """Each row's squared distance to its nearest landmark, with float32's speed and rounding."""
+    squares = np.empty(len(points), dtype=np.float32)
+    doubled, norms = -2 * landmarks, np.square(landmarks).sum(axis=1, keepdims=True)
+    for block in row_blocks(len(points), max(points.shape[1], LANDMARKS)):
+        progress(block.start / len(points))
+        rows = points[block]
+        squares[block] = np.einsum("ij,ij->i", rows, rows) + (doubled @ rows.T + norms).min(axis=0)
+    return squares

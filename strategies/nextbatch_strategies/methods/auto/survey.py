@@ -1,0 +1,105 @@
+"""The part of a pool that `auto` computes on, whose size does not grow with the pool's."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from nextbatch_strategies.arrays import Floats, Indices, Mask, Matrix, Progress, held, row_blocks
+from nextbatch_strategies.blocks.distances import nearest
+from nextbatch_strategies.blocks.sampling import at_most
+from nextbatch_strategies.methods.auto.remote import remote_rows
+from nextbatch_strategies.problem import Problem
+
+MOST_ROWS = 2000
+MOST_NEIGHBOURS = 2000
+BINS = 64
+BIN_WIDTH = 0.125
+POWER = 0.5
+MIX = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Warp:
+    """Stretch each column where its values crowd, by the square root of their density.
+
+    This evens out a skewed column, such as a frequency or a concentration, much as a logarithm
+    would. Ranks would too, but they would also pull near-copies far apart.
+    """
+
+    starts: Floats
+    slopes: Floats
+
+    @classmethod
+    def fit(cls, points: Matrix) -> Self:
+        cells = _bins(points)[0]
+        counts = np.bincount(cells.ravel(), minlength=points.shape[1] * BINS).reshape(-1, BINS)
+        slopes = (counts / len(points) + MIX + 0.002) ** POWER
+        starts = (slopes.cumsum(axis=1) - slopes) * BIN_WIDTH
+        spread = cls(starts, slopes).apply(points).std(axis=0, dtype=np.float64)
+        # Each column keeps its spread, so a rare category does not come to count as a common one.
+        factors = np.where(spread > 0, points.std(axis=0) / np.maximum(spread, 1e-30), 1)[:, None]
+        return cls((starts - starts[:, [BINS // 2]]) * factors, slopes * factors)
+
+    def apply(self, points: Matrix) -> Matrix:
+        cells, past = _bins(points)
+        return (self.starts.ravel()[cells] + self.slopes.ravel()[cells] * past).astype(np.float32)
+
+
+def _bins(points: Matrix) -> tuple[Indices, Floats]:
+    """Each value's bin, numbered through all the columns, and how far past its start it lies."""
+    bins = np.floor(points / BIN_WIDTH).clip(-BINS // 2, BINS // 2 - 1).astype(np.intp)
+    return bins + BINS // 2 + BINS * np.arange(points.shape[1]), points - bins * BIN_WIDTH
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """`rows` of the pool, with their warped `points`.
+
+    `mass` is how much each counts toward the error over the pool, and `free` marks the candidates.
+    """
+
+    rows: Indices
+    points: Matrix
+    mass: Floats
+    free: Mask
+    pool: Matrix
+    warp: Warp
+
+    @classmethod
+    def of(cls, problem: Problem, rng: np.random.Generator, progress: Progress) -> Self:
+        pool, candidates = problem.features.standard, problem.candidates
+        wanted = np.ones(len(pool), dtype=bool)
+        wanted[problem.excluded] = False
+        # Each target has a covariance over the rows, so more targets get fewer rows.
+        size = max(int(MOST_ROWS * min(2 / problem.labels.shape[1] ** 0.5, 1)), MOST_ROWS // 4)
+        sample = at_most(np.flatnonzero(wanted), size, rng)
+        free = np.zeros(len(pool), dtype=bool)
+        free[candidates] = True
+
+        rows, remote, remote_mass = sample, sample[:0], np.empty(0)
+        if len(sample) < np.count_nonzero(wanted):
+            remote, remote_mass = remote_rows(pool, sample, candidates, progress)
+            lacking = max(size * 3 // 4 - np.count_nonzero(free[sample]), 0)
+            rows = np.unique(np.concatenate([sample, remote, at_most(candidates, lacking, rng)]))
+        mass = np.isin(rows, sample).astype(np.float64)
+        mass[rows.searchsorted(remote)] += remote_mass
+        warp = Warp.fit(pool[rows])
+        return cls(rows, warp.apply(pool[rows]), mass, free[rows], pool, warp)
+
+    def locate(self, rows: Indices) -> Matrix:
+        """The warped points of any rows of the pool."""
+        return self.warp.apply(self.pool[rows])
+
+    def neighbours(self, chosen: Indices, progress: Progress) -> Indices:
+        """`chosen`, or if they are many, only those that are the nearest to a surveyed row."""
+        if len(chosen) <= MOST_NEIGHBOURS:
+            return chosen
+        points = self.pool[self.rows]
+        owners, least = np.zeros_like(self.rows), np.full(len(points), np.inf)
+        for block in row_blocks(len(chosen), points.shape[1], cells=2**20):
+            check = held(progress, block.start / len(chosen))
+            places, squares = nearest(points, self.pool[chosen[block]], check)
+            owners = np.where(squares < least, chosen[block][places], owners)
+            least = np.minimum(least, squares)
+        return np.unique(owners)
