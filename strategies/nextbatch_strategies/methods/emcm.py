@@ -40,19 +40,25 @@ class Change:
             sizes += np.abs(errors)
         return sizes * self.lengths / len(self.errors)
 
-    def learn(self, rows: Indices) -> None:
-        """B-EMCM: for each member, take a gradient step on its label of each of `rows` in turn.
+    @cached_property
+    def rates(self) -> Floats:
+        """A gradient step fits a vector of average length exactly, and never overshoots."""
+        squares = self.lengths**2
+        rates: Floats = 1 / np.maximum(squares, squares.mean() or 1.0)
+        return rates
 
-        The step's rate fits a vector of average length exactly, and is cut short for a longer one.
-        """
-        if not len(rows):
-            return
+    def learn(self, row: int) -> None:
+        """B-EMCM: for each member, take a gradient step on its label of `row`."""
+        overlaps = (self.vectors @ self.vectors[row]) * self.rates[row]
+        for errors in self.errors:
+            errors -= errors[row] * overlaps
+
+    def learn_all(self, rows: Indices) -> None:
+        """`learn` each of `rows` in turn, with one pass over the pool for them all."""
         steps = np.zeros((len(self.errors), self.vectors.shape[1]))
-        mean_square = self.lengths @ self.lengths / len(self.lengths) or 1.0
         for row in rows:
-            vector = self.vectors[row]
-            error = self.errors[:, row] - steps @ vector
-            steps += np.outer(error / max(self.lengths[row] ** 2, mean_square), vector)
+            error = self.errors[:, row] - steps @ self.vectors[row]
+            steps += np.outer(error * self.rates[row], self.vectors[row])
         self.errors[:] -= (self.vectors @ steps.T.astype(np.float32)).T
 
 
@@ -74,12 +80,12 @@ def select(
     if batch == "top":
         return Batch(top(candidates, change.expected()[candidates], problem.count))
 
-    search, picks, unlearnt = discounting_search(problem, points), [], problem.awaited
+    search, picks = discounting_search(problem, points), []
+    change.learn_all(problem.awaited)
     for done in range(problem.count):
-        change.learn(unlearnt)
         weights = as_weights(change.expected()[candidates])
         picks.append(search.take(weights, held(progress, 0.3 + 0.7 * done / problem.count)))
-        unlearnt = np.array(picks[-1:])
+        change.learn(picks[-1])
     return Batch(np.array(picks))
 
 
