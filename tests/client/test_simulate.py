@@ -8,13 +8,14 @@ import pytest
 from click.testing import CliRunner
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
-from nextbatch.cli.simulate import simulate as command
+from nextbatch.cli import main
 from nextbatch.simulation import running, simulate
 from nextbatch_strategies.errors import InvalidInputError
+from nextbatch_strategies.simulation import campaigns
 from nextbatch_strategies.simulation.trials import run_trial
 
 QUICK = {"strategies": ["gsx"], "repeats": 3, "budget": 20, "batch_size": 10, "judge": "linear"}
-ARGUMENTS = "--strategy gsx --repeats 3 --budget 20 --batch-size 10 --judge linear --jobs 1"
+WORDS = "simulate --strategy gsx --repeats 3 --budget 20 --batch-size 10 --judge linear"
 
 
 def quick(*data, **settings):
@@ -25,10 +26,15 @@ def scores(simulation):
     return [outcome.scores for outcome in simulation.outcomes]
 
 
-def run(*arguments):
-    return CliRunner().invoke(
-        command, [*ARGUMENTS.split(), *map(str, arguments)], catch_exceptions=False
-    )
+def run(*arguments, status=0, input=None):
+    words = [*WORDS.split(), "--jobs", "1", *map(str, arguments)]
+    result = CliRunner().invoke(main, words, input=input, catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result
+
+
+def curves(result):
+    return [each["curve"] for each in json.loads(result.stdout)["comparisons"][0]["results"]]
 
 
 @pytest.fixture(autouse=True)
@@ -135,14 +141,15 @@ def test_a_checkpoint_serves_more_repeats_but_not_another_judge(frame, interrupt
     [
         (lambda frame: quick(frame, target="yield", budget=50), "too few labeled rows"),
         (lambda frame: quick(frame, np.ones(60)), "constant"),
-        (lambda frame: quick(frame, np.ones(59)), "each of the 60 rows"),
-        (lambda frame: quick(frame, frame["a"][::-1]), "index of y differs"),
+        (lambda frame: quick(frame, np.full(60, np.inf)), "row 0 is infinite"),
+        (lambda frame: quick(frame, np.ones(59)), "X has 60 rows"),
+        (lambda frame: quick(frame, frame["a"][::-1]), "differ in their index"),
         (lambda frame: quick(frame, frame["a"], target="a"), "not both"),
         (lambda frame: quick(frame, strategies=["gxs"]), "no strategy 'gxs'"),
         (lambda frame: quick(frame, judge=LogisticRegression()), "regressor"),
         (lambda frame: quick(frame, judge=LinearRegression), "regressor"),
         (lambda frame: quick(frame.assign(note="fine")), "last column, 'note'"),
-        (lambda frame: quick("missing.csv"), "missing.csv: The file cannot be read"),
+        (lambda frame: quick("missing.csv"), "missing.csv cannot be opened"),
         (lambda frame: quick([]), "at least one"),
     ],
 )
@@ -176,14 +183,33 @@ def test_the_command_takes_shares_of_the_pool(file):
 
 @pytest.mark.parametrize(
     ("name", "cause"),
-    [("past.csv", "overwritten"), ("no/table.csv", "does not exist"), ("table.pdf", "End the")],
+    [("past.csv", "overwritten"), ("no/table.csv", "missing"), ("table.pdf", "End the")],
 )
 def test_an_output_that_would_go_wrong_is_refused_before_any_work(file, cache, name, cause):
-    with pytest.raises(InvalidInputError, match=cause):
-        run(file, "--output", file.parent / name)
+    assert cause in run(file, "--output", file.parent / name, status=2).stderr
     assert not cache.exists()
 
 
 def test_a_file_given_twice_is_refused(file):
-    with pytest.raises(InvalidInputError, match="given twice"):
-        run(file, file)
+    assert "given twice" in run(file, file, status=2).stderr
+
+
+def test_the_command_reads_standard_input(file):
+    result = run("-", "--json", input=file.read_bytes())
+    assert curves(result) == curves(run(file, "--json"))
+
+
+def test_the_command_fails_if_every_trial_does(file, monkeypatch):
+    monkeypatch.setattr(campaigns, "choose", lambda *arguments: 1 / 0)
+    assert "Every trial failed: ZeroDivisionError" in run(file, status=1).stderr
+
+
+def test_a_pool_in_the_service_gives_the_same_curves_as_its_file(file, client, command):
+    client.upload(file, name="past", target="yield")
+    result = command(*WORDS.split(), "--pool", "past", "--json")
+    assert curves(result) == curves(run(file, "--json"))
+
+
+@pytest.mark.parametrize("words", [[], ["a.csv", "--pool", "a"], ["--pool", "a", "--ignore", "b"]])
+def test_a_pool_takes_the_place_of_files_and_their_options(words):
+    assert "--pool" in run(*words, status=2).stderr

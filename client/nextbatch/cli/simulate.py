@@ -1,19 +1,23 @@
 """`nextbatch simulate`: which strategy would have saved the most labels on past data."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
-from nextbatch.cli.options import reading_options
+from nextbatch.cli.options import json_option, reading_options, table_file
+from nextbatch.cli.output import notify, notify_warnings, print_json
+from nextbatch.client import Client
+from nextbatch.jobs import result_of
+from nextbatch.saving import save
+from nextbatch.sources import Source
 from nextbatch_core.tables.records import Layout, Roles
-from nextbatch_strategies.errors import InvalidInputError
+from nextbatch_strategies.errors import InvalidInputError, NextbatchError
 from nextbatch_strategies.simulation.presets import PRESETS
 from nextbatch_strategies.simulation.protocols import INITS, JUDGES, build_protocol
-
-Command = TypeVar("Command", bound=Callable[..., Any])
+from nextbatch_strategies.simulation.records import Summary
 
 
 def _amount(text: str) -> float:
@@ -28,43 +32,31 @@ def _amount(text: str) -> float:
     return amount / 100
 
 
-_PROTOCOL_OPTIONS = (
-    click.option(
-        "--strategy",
-        "--strategies",
-        "strategies",
-        multiple=True,
-        metavar="NAME[:OPTION=VALUE]",
-        help="What to compare with random. Repeat it, or list several: auto,rt-al:leaf=diversity.",
-    ),
-    click.option(
-        "--preset",
-        type=click.Choice(list(PRESETS)),
-        default="default",
-        help="The protocol that the options below change: ours, or a paper's.",
-    ),
-    click.option("--start", type=_amount, metavar="N|N%", help="Labels in hand at the start."),
-    click.option("--batch-size", type=_amount, metavar="N|N%", help="Labels bought in a round."),
-    click.option("--budget", type=_amount, metavar="N|N%", help="Labels in all, with the start."),
-    click.option("--repeats", type=int, help="Random splits of the rows. More lower the noise."),
-    click.option("--test-share", type=_amount, metavar="N%", help="Rows held out for scoring."),
-    click.option("--judge", type=click.Choice(JUDGES), help="The model fitted to the chosen rows."),
-    click.option("--init", type=click.Choice(INITS), help="What picks the start."),
-    click.option("--pool-rows", type=int, help="The most rows to pick from."),
-    click.option("--seed", type=int, default=0, help="Decides the splits, starts and picks."),
-)
-
-
-def protocol_options(command: Command) -> Command:
-    """Add the options whose names are the parameters of `build_protocol`."""
-    for option in reversed(_PROTOCOL_OPTIONS):
-        command = option(command)
-    return command
-
-
 @click.command()
-@click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path))
-@protocol_options
+@click.argument("files", nargs=-1, type=table_file)
+@click.option("--pool", help="Simulate in the service, on this pool's labeled rows.")
+@click.option(
+    "--strategy",
+    "strategies",
+    multiple=True,
+    metavar="NAME[:OPTION=VALUE]",
+    help="What to compare with random. Repeat it, or list several: auto,rt-al:leaf=diversity.",
+)
+@click.option(
+    "--preset",
+    type=click.Choice(list(PRESETS)),
+    default="default",
+    help="The protocol that the options below change: ours, or a paper's.",
+)
+@click.option("--start", type=_amount, metavar="N|N%", help="Labels in hand at the start.")
+@click.option("--batch-size", type=_amount, metavar="N|N%", help="Labels bought in a round.")
+@click.option("--budget", type=_amount, metavar="N|N%", help="Labels in all, with the start.")
+@click.option("--repeats", type=int, help="Random splits of the rows. More lower the noise.")
+@click.option("--test-share", type=_amount, metavar="N%", help="Rows held out for scoring.")
+@click.option("--judge", type=click.Choice(JUDGES), help="The model fitted to the chosen rows.")
+@click.option("--init", type=click.Choice(INITS), help="What picks the start.")
+@click.option("--pool-rows", type=int, help="The most rows to pick from.")
+@click.option("--seed", type=int, default=0, help="Decides the splits, starts and picks.")
 @click.option("--report", type=click.Path(path_type=Path), help="Write the HTML report here.")
 @click.option(
     "--output",
@@ -72,10 +64,10 @@ def protocol_options(command: Command) -> Command:
     "outputs",
     multiple=True,
     type=click.Path(path_type=Path),
-    help="Also write a .csv, .json or .html file.",
+    help="Also write a .csv, .json or .html file. Repeatable.",
 )
 @click.option("--csv", "as_csv", is_flag=True, help="Print the table as CSV.")
-@click.option("--json", "as_json", is_flag=True, help="Print every figure as JSON.")
+@json_option
 @click.option("--jobs", type=click.IntRange(min=1), help="Processes. One for each core if unset.")
 @click.option(
     "--checkpoint",
@@ -84,7 +76,8 @@ def protocol_options(command: Command) -> Command:
 )
 @reading_options
 def simulate(
-    files: tuple[Path, ...],
+    files: tuple[Source, ...],
+    pool: str | None,
     report: Path | None,
     outputs: tuple[Path, ...],
     as_csv: bool,
@@ -100,49 +93,65 @@ def simulate(
     Without --target, the last column is the target. After an interruption, the same command
     resumes.
     """
+    if bool(files) == (pool is not None):
+        raise click.UsageError("Give either FILES or --pool.")
     if as_csv and as_json:
         raise click.UsageError("Give --csv or --json, not both. --output writes further forms.")
     protocol = build_protocol(**settings)
 
     from nextbatch.simulation.datasets import load_datasets
-    from nextbatch.simulation.results import output_suffix
+    from nextbatch.simulation.results import Simulation, output_suffix
     from nextbatch.simulation.running import run_simulation
 
     for path in outputs:
         output_suffix(path)
     for path in filter(None, (report, *outputs)):
-        _check_output(path, files)
-    datasets = load_datasets(files, None, layout, roles, _notify)
-    simulation = run_simulation(datasets, protocol, jobs=jobs, checkpoint=checkpoint)
-    if as_csv:
-        click.echo(simulation.to_csv(), nl=False)
+        _check_output(path, [file for file in files if isinstance(file, Path)])
+    if pool is None:
+        datasets, notices = load_datasets(files, None, layout, roles)
+        notify_warnings(notices)
+        simulation = run_simulation(datasets, protocol, jobs=jobs, checkpoint=checkpoint)
+    elif jobs or checkpoint or layout != Layout() or roles != Roles(target=roles.target[:1]):
+        raise click.UsageError(
+            "--pool takes one --target, and no --jobs, --checkpoint or other option of reading."
+        )
     else:
-        click.echo(simulation.to_json() if as_json else simulation)
+        simulation = Simulation(_in_service(pool, next(iter(roles.target), None), settings))
+
+    if as_json:
+        print_json(simulation.summary)
+    else:
+        click.echo(simulation.to_csv() if as_csv else simulation, nl=not as_csv)
     if report:
-        report.write_text(simulation.to_html(), encoding="utf-8")
-        _notify(f"The report is in {report}.")
+        save([simulation.to_html().encode()], report)
+        notify(f"The report is in {report}.")
     for path in outputs:
         simulation.save(path)
-    if all(outcome.error is not None for outcome in simulation.outcomes):
-        raise InvalidInputError(
-            "simulation_failed", f"Every trial failed: {simulation.outcomes[0].error}"
-        )
+    _require_a_result(simulation.summary)
 
 
-def _check_output(path: Path, files: tuple[Path, ...]) -> None:
+def _require_a_result(summary: Summary) -> None:
+    results = [result for each in summary.comparisons for result in each.results]
+    if not any(result.completed for result in results):
+        detail = f"Every trial failed: {results[0].failures[0].error}"
+        raise NextbatchError("simulation_failed", detail)
+
+
+def _in_service(pool: str, target: str | None, settings: dict[str, Any]) -> Summary:
+    with Client(progress=True) as client:
+        job = client.pool(pool).simulate(target=target, wait=False, **settings)
+        notify(f"Simulation {job.id} runs in the service, and goes on if you stop waiting.")
+        return result_of(job.wait())
+
+
+def _check_output(path: Path, files: Sequence[Path]) -> None:
     """Refuse now what would otherwise go wrong after all the work."""
     if path.exists() and any(file.exists() and path.samefile(file) for file in files):
         problem = "holds the labeled data, and would be overwritten"
     elif path.is_dir():
         problem = "is a folder"
-    elif not path.parent.is_dir():
-        problem = "is in a folder that does not exist"
-    elif not os.access(path if path.exists() else path.parent, os.W_OK):
-        problem = "cannot be written"
+    elif not os.access(path.parent, os.W_OK) or not path.parent.is_dir():
+        problem = "is in a folder that is missing or read-only"
     else:
         return
     raise InvalidInputError("invalid_output", f"{path} {problem}. Name another file.")
-
-
-def _notify(notice: str) -> None:
-    click.echo(notice, err=True)

@@ -1,6 +1,5 @@
 """Compare strategies on data whose labels are known."""
 
-import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from os import PathLike
@@ -10,10 +9,10 @@ from typing import Any
 from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
 
-from nextbatch.simulation.datasets import Data, load_datasets
+from nextbatch.simulation.datasets import load_datasets
 from nextbatch.simulation.results import Simulation
 from nextbatch.simulation.running import run_simulation
-from nextbatch.sources import split_reading
+from nextbatch.sources import Source, split_reading, warn
 from nextbatch_strategies.errors import InvalidInputError
 from nextbatch_strategies.simulation.judges import Regressor
 from nextbatch_strategies.simulation.protocols import Entry, build_protocol
@@ -23,7 +22,7 @@ __all__ = ["Simulation", "simulate"]
 
 
 def simulate(
-    data: Data,
+    data: Source,
     y: ArrayLike | None = None,
     *,
     strategies: Iterable[Entry] | None = None,
@@ -68,11 +67,9 @@ def simulate(
     )
     if regressor is not None:
         protocol = replace(protocol, judge=type(regressor).__name__)
-    notices: list[str] = []
     layout, roles = split_reading(**reading)
-    datasets = load_datasets(data, y, layout, roles, notices.append)
-    for notice in notices:
-        warnings.warn(notice, stacklevel=2)
+    datasets, notices = load_datasets(data, y, layout, roles)
+    warn(notices)
     return run_simulation(
         datasets,
         protocol,

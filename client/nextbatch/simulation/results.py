@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 import pandas as pd
 
+from nextbatch.saving import save
 from nextbatch_core.report.text import render_csv, render_table, result_records
 from nextbatch_strategies.errors import InvalidInputError
 from nextbatch_strategies.simulation.records import Outcome, Summary
@@ -19,7 +20,7 @@ class Simulation:
     """Printed, it gives the finding and a table. `summary` and `outcomes` hold every figure."""
 
     summary: Summary
-    outcomes: tuple[Outcome, ...]
+    outcomes: tuple[Outcome, ...] = ()
 
     def __repr__(self) -> str:
         return render_table(self.summary)
@@ -56,7 +57,7 @@ class Simulation:
     def save(self, path: str | PathLike[str]) -> None:
         """Write the report, the table or the summary, as the name ends in .html, .csv or .json."""
         render = {".html": self.to_html, ".csv": self.to_csv, ".json": self.to_json}
-        Path(path).write_text(render[output_suffix(Path(path))](), encoding="utf-8")
+        save([render[output_suffix(Path(path))]().encode()], path)
 
 
 def output_suffix(path: Path) -> str:

@@ -7,8 +7,8 @@ from pathlib import Path
 import joblib
 from platformdirs import user_cache_path
 from threadpoolctl import threadpool_limits
-from tqdm import tqdm
 
+from nextbatch.progress import progress_bar
 from nextbatch.simulation.checkpoints import Checkpoint
 from nextbatch.simulation.results import Simulation
 from nextbatch_strategies.simulation.judges import Regressor
@@ -34,20 +34,18 @@ def run_simulation(
     saved = Checkpoint(folder, datasets, protocol, judge)
     outcomes = {outcome.trial: outcome for outcome in saved.open()}
     waiting = [trial for trial in trials if trial not in outcomes]
-    resumed = len(trials) - len(waiting)
-    with tqdm(
-        desc="Resuming" if resumed else "Simulating",
-        total=len(trials),
-        initial=resumed,
-        unit="trial",
-        smoothing=0,
-        mininterval=0.2 if sys.stderr.isatty() else 10,
-        disable=not progress,
-    ) as bar:
+    if progress and len(waiting) < len(trials):
+        print(f"Resuming, with {len(waiting)} of {len(trials)} trials to go.", file=sys.stderr)
+    done = len(trials) - len(waiting)
+    with progress_bar("Simulating", len(trials), progress, initial=done, unit="trial") as bar:
         for outcome in _run(datasets, protocol, waiting, judge, jobs or joblib.cpu_count()):
             saved.add(outcome)
             outcomes[outcome.trial] = outcome
             bar.update()
+            done += 1
+            # A batch job's log gets no bar, but a line at each tenth of the way.
+            if progress and bar.disable and done * 10 % len(trials) < 10:
+                print(f"Simulating: {done}/{len(trials)} trials", file=sys.stderr)
     ordered = tuple(outcomes[trial] for trial in trials)
     simulation = Simulation(summarise(protocol, plans, ordered), ordered)
     if checkpoint is None:

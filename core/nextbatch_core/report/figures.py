@@ -77,6 +77,9 @@ def learning_curves(comparison: Comparison, looks: Mapping[str, Look]) -> Markup
                 markevery=max(1, len(sizes) // 10),
                 label=result.contender + (" (some failed)" if result.failed else ""),
             )
+        baseline = comparison.result(BASELINE)
+        if baseline.labels_to_match:
+            axes.axhline(baseline.curve[-1].rmse, color=INK, linewidth=0.6, label="random's final")
         errors = [point.rmse for result in results for point in result.curve if point.rmse > 0]
         if _is_wide(errors):
             axes.set_yscale("log")

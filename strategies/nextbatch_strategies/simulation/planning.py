@@ -34,6 +34,11 @@ class Dataset:
     @classmethod
     def of(cls, name: str, target: str, features: Features, labels: Floats) -> Self:
         """Keep the rows whose label is not NaN."""
+        if len(infinite := np.flatnonzero(np.isinf(labels))):
+            raise InvalidInputError(
+                "invalid_labels",
+                f"The label of row {infinite[0]} is infinite. Give a finite number, or NaN.",
+            )
         known = ~np.isnan(labels)
         kept = Features(features.standard[known], features.centre, features.spread)
         return cls(name, target, kept, labels[known])
