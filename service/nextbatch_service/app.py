@@ -13,7 +13,7 @@ from nextbatch_core.settings import Settings
 from nextbatch_core.store.connection import Store
 from nextbatch_core.store.transaction import new_id
 from nextbatch_core.tables.limits import MAX_UPLOAD_BYTES
-from nextbatch_service import auth, health, openapi, problems
+from nextbatch_service import auth, health, openapi, problems, web
 from nextbatch_service.resources import RESOURCES
 
 log = logging.getLogger("nextbatch.api")
@@ -31,6 +31,7 @@ def create_app(settings: Settings) -> Flask:
     app.after_request(_end)
     openapi.mount(app, RESOURCES)
     app.register_blueprint(health.blueprint)
+    app.register_blueprint(web.blueprint)
     problems.register(app)
     return app
 

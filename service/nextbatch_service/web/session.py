@@ -1,0 +1,68 @@
+"""Signing a browser in and out. Its token lives in a cookie that scripts cannot read."""
+
+from contextlib import suppress
+from typing import Any
+
+from flask import Blueprint, Response, jsonify, request
+
+from nextbatch_core.errors import UnauthorizedError
+from nextbatch_core.operations import users
+from nextbatch_core.store.transaction import Transaction
+from nextbatch_service import auth, bodies
+from nextbatch_service.context import store
+from nextbatch_strategies.errors import InvalidInputError
+
+_LINK_COOKIE = "nextbatch_link"
+"""The id of a token that a link made. Only this browser has that token, so it ends at sign-out."""
+
+blueprint = Blueprint("session", __name__, url_prefix="/session")
+
+
+@blueprint.get("")
+def show() -> Response:
+    """Being signed out is no error, so this is 200 where /v1/me is 401."""
+    with suppress(UnauthorizedError), store().reading() as tx:
+        users.authenticate(tx, request.cookies.get(auth.COOKIE, ""))
+        return jsonify(signed_in=True)
+    return jsonify(signed_in=False)
+
+
+@blueprint.post("")
+def sign_in() -> Response:
+    auth.require_own_page()
+    response = Response(status=204)
+    match bodies.json_object():
+        case {"token": str(secret)}:
+            with store().reading() as tx:
+                users.authenticate(tx, secret)
+            response.set_cookie(auth.COOKIE, secret, users.BROWSER_LIFETIME, **_cookie_flags())
+        case {"ticket": str(ticket)}:
+            made = store().transact(lambda tx: users.redeem_ticket(tx, ticket))
+            for name, value in ((auth.COOKIE, made.token), (_LINK_COOKIE, made.id)):
+                response.set_cookie(name, value, users.BROWSER_LIFETIME, **_cookie_flags())
+        case _:
+            raise InvalidInputError("invalid_request", "Send a `token` or a `ticket`, as text.")
+    return response
+
+
+@blueprint.delete("")
+def sign_out() -> Response:
+    auth.require_own_page()
+    with suppress(UnauthorizedError):
+        store().transact(_revoke_link_token)
+    response = Response(status=204)
+    for name in (auth.COOKIE, _LINK_COOKIE):
+        response.delete_cookie(name, **_cookie_flags())
+    return response
+
+
+def _revoke_link_token(tx: Transaction) -> None:
+    token = users.authenticate(tx, request.cookies.get(auth.COOKIE, ""))
+    if token.id == request.cookies.get(_LINK_COOKIE):
+        users.revoke_token(tx, token, None, token.id)
+
+
+def _cookie_flags() -> dict[str, Any]:
+    """Behind a proxy that ends TLS, only the browser's `Origin` tells of https."""
+    is_https = request.is_secure or (request.origin or "").startswith("https:")
+    return {"httponly": True, "samesite": "Strict", "secure": is_https}

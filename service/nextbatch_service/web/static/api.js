@@ -1,0 +1,83 @@
+// The HTTP API. Paths are relative, so the page also works under a proxy's prefix.
+
+const RETRY_SECONDS = [0.5, 2, 5];
+const PASSING_STATUSES = [502, 503, 504];
+
+/** A problem that the service answered with, or a fault in what the user entered. */
+export class Refusal extends Error {
+  constructor({ detail, errors = [], status = null }) {
+    super(detail);
+    this.errors = errors;
+    this.status = status;
+  }
+}
+
+export function address(path, query = {}) {
+  const pairs = Object.entries(query).flatMap(([name, given]) =>
+    [given].flat().flatMap((value) => (value == null || value === "" ? [] : [[name, value]])),
+  );
+  return pairs.length ? `${path}?${new URLSearchParams(pairs)}` : path;
+}
+
+/** `body` is a file, or a value to send as JSON. The key makes it safe to send a change again. */
+export async function send(method, path, { query, body, signal } = {}) {
+  const isFile = body instanceof Blob;
+  const options = { method, signal, body: isFile ? body : JSON.stringify(body) };
+  if (method !== "GET") {
+    options.headers = {
+      "Content-Type": isFile ? "application/octet-stream" : "application/json",
+      "Idempotency-Key": crypto.getRandomValues(new Uint32Array(4)).join("-"),
+      "X-Requested-With": "nextbatch",
+    };
+  }
+  const response = await fetchPatiently(address(path, query), options);
+  if (response.ok) return response;
+  if (response.status === 401 && path.startsWith("v1/")) dispatchEvent(new Event("signedout"));
+  if (response.headers.get("Content-Type") === "application/problem+json") {
+    throw new Refusal(await response.json());
+  }
+  throw new Refusal({
+    detail: `The server answered ${response.status}. Try again, or tell its admin.`,
+  });
+}
+
+export async function get(path, query, signal) {
+  return (await send("GET", path, { query, signal })).json();
+}
+
+export async function post(path, body = {}, query = {}, signal = null) {
+  return (await send("POST", path, { body, query, signal })).json();
+}
+
+/** Every item of a list that is known to be short. */
+export async function list(path, signal) {
+  return (await get(path, { limit: 10000 }, signal)).items;
+}
+
+export function isOpen({ status }) {
+  return ["queued", "running", "importing"].includes(status);
+}
+
+/** Wait for a job, or a pool's import, to end. One that failed or was cancelled is thrown. */
+export async function follow(job, onProgress, signal) {
+  while (isOpen(job)) {
+    onProgress(job);
+    job = await get(`v1/${job.kind ?? "pool"}s/${job.id}`, { wait: 1 }, signal);
+  }
+  if (job.error) throw new Refusal(job.error);
+  if (job.status === "cancelled") throw new Refusal({ detail: `The ${job.kind} was cancelled.` });
+  return job;
+}
+
+async function fetchPatiently(url, options) {
+  for (const seconds of [...RETRY_SECONDS, null]) {
+    const response = await fetch(url, options).catch(() => null);
+    options.signal?.throwIfAborted();
+    if (response && (!seconds || !PASSING_STATUSES.includes(response.status))) return response;
+    if (seconds) await new Promise((resume) => setTimeout(resume, seconds * 1000));
+  }
+  const file = options.body instanceof Blob ? " If the file has changed, choose it again." : "";
+  throw new Refusal({
+    detail: `nextbatch cannot be reached. Check that it is running, then try again.${file}`,
+  });
+}

@@ -1,0 +1,97 @@
+// Shows the view that the address names.
+//
+// A view is an async function from a `visit` to its elements. A visit has the user (`me`), the
+// address's `query`, a `signal` that aborts when the view is left, and `refresh(notice)`.
+
+import { get, send } from "./api.js";
+import { el, fill } from "./dom.js";
+import { button } from "./parts/forms.js";
+import { problem, waiting } from "./parts/notices.js";
+import { poolView } from "./pool/frame.js";
+import { adminView } from "./views/admin.js";
+import { importView } from "./views/import.js";
+import { poolsView } from "./views/pools.js";
+import { signInView } from "./views/sign-in.js";
+import { tokensView } from "./views/tokens.js";
+
+const VIEWS = new Map([
+  ["import", importView],
+  ["pools", poolView],
+  ["tokens", tokensView],
+  ["admin", adminView],
+]);
+const main = document.querySelector("main");
+let leaving = new AbortController();
+
+async function show(notice) {
+  leaving.abort();
+  leaving = new AbortController();
+  const { signal } = leaving;
+  const [path, search] = location.hash.slice(2).split("?");
+  const [name, ...parts] = path.split("/").map(encodeURIComponent);
+  let content;
+  try {
+    const { signed_in } = await get("session", {}, signal);
+    const me = signed_in ? await get("v1/me", {}, signal) : null;
+    const query = new URLSearchParams(search);
+    const refresh = (next) => show(next).then(() => main.querySelector(".notice.outcome")?.focus());
+    const view = me ? (VIEWS.get(name) ?? poolsView) : signInView;
+    showMenu(me, name);
+    content = await view({ me, query, signal, notice, refresh }, ...parts);
+  } catch (error) {
+    const back = el("a", { href: "#/" }, "Back to your pools");
+    content = [
+      notice,
+      problem(error),
+      el(
+        "div.actions",
+        button("Try again", () => show()),
+        back,
+      ),
+    ];
+  }
+  if (signal.aborted) return;
+  fill(main, content);
+  const title = main.querySelector("h1")?.textContent;
+  document.title = title ? `${title} · nextbatch` : "nextbatch";
+}
+
+function showMenu(me, current) {
+  const link = (name, text) =>
+    el("a", { href: `#/${name}`, "aria-current": name === current && "page" }, text);
+  const signOut = async () => {
+    await send("DELETE", "session");
+    location.hash = "#/";
+    await show();
+  };
+  fill(
+    document.querySelector(".top nav"),
+    me && [
+      link("", "Pools"),
+      !me.token.pool && [link("tokens", "Tokens"), me.admin && link("admin", "Admin")],
+      el("span.user", me.name),
+      button("Sign out", signOut, "quiet"),
+    ],
+  );
+}
+
+/** The one-time link's secret is after the #, so that it reaches no log on its way. */
+async function redeemLink() {
+  const ticket = new URLSearchParams(location.hash.slice(1)).get("ticket");
+  if (!ticket) return null;
+  history.replaceState(null, "", "#/");
+  return send("POST", "session", { body: { ticket } }).then(() => null, problem);
+}
+
+async function arrive() {
+  leaving.abort();
+  fill(main, waiting("Loading"));
+  await show(await redeemLink());
+  (main.querySelector("[autofocus]") ?? main).focus({ preventScroll: true });
+}
+
+addEventListener("hashchange", arrive);
+addEventListener("signedout", () => show(problem(new Error("You are signed out. Sign in again."))));
+// A file that misses the drop zone must not make the browser leave the page.
+for (const name of ["dragover", "drop"]) addEventListener(name, (event) => event.preventDefault());
+arrive();

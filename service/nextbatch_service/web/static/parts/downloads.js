@@ -1,0 +1,21 @@
+// Sheets to download.
+
+import { address, send } from "../api.js";
+import { el } from "../dom.js";
+import { button } from "./forms.js";
+
+/** A workbook may be refused as too large, so it is fetched. CSV of any size streams to disk. */
+export function downloads(text, path, name, style = "plain") {
+  const saveWorkbook = async () => {
+    const response = await send("GET", path, { query: { format: "xlsx" } });
+    const href = URL.createObjectURL(await response.blob());
+    el("a", { href, download: `${name}.xlsx` }).click();
+    URL.revokeObjectURL(href);
+  };
+  const csv = {
+    href: address(path, { format: "csv" }),
+    download: true,
+    "aria-label": `${text} as CSV`,
+  };
+  return el("div.actions", button(text, saveWorkbook, style), el("a", csv, "as CSV"));
+}

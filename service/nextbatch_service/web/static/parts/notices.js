@@ -1,0 +1,74 @@
+// What the page says while it waits, and afterwards.
+
+import { follow } from "../api.js";
+import { el, fill } from "../dom.js";
+import { count, percent } from "../text.js";
+
+const MOST_LISTED = 10;
+
+export function success(...children) {
+  return el("div.notice.outcome.good", { role: "status", tabindex: -1 }, children);
+}
+
+export function problem({ message, errors = [] }) {
+  const others = errors.filter((text) => !message.includes(text));
+  return el(
+    "div.notice.outcome.bad",
+    { role: "alert", tabindex: -1 },
+    el("p", message),
+    lines(others),
+  );
+}
+
+export function warnings(texts) {
+  return texts.length > 0 && el("div.notice.warning", lines(texts));
+}
+
+export function lines(texts) {
+  const more = texts.length - MOST_LISTED;
+  const shown = [...texts.slice(0, MOST_LISTED), ...(more > 0 ? [`And ${count(more)} more.`] : [])];
+  return shown.map((text) => el("p", text));
+}
+
+export function waiting(doing) {
+  return el(
+    "div.waiting",
+    { role: "status" },
+    el("span", `${doing}…`),
+    el("progress", { "aria-label": doing }),
+  );
+}
+
+/** Show a job's progress in `place` until it ends. `job` may be the promise of one. */
+export async function watch(place, doing, job, signal) {
+  const shown = waiting(doing);
+  const [text, bar] = shown.children;
+  const update = ({ status, progress }) => {
+    const stage = status === "queued" ? "waiting for a worker" : percent(progress);
+    text.textContent = `${doing}… ${stage}`;
+    if (progress > 0) bar.value = progress;
+  };
+  fill(place, shown);
+  try {
+    return await follow(await job, update, signal);
+  } finally {
+    shown.remove();
+  }
+}
+
+/** Run `work`, and show its error in `place`, unless that only says that the view was left. */
+export async function attempt(place, work) {
+  try {
+    await work();
+  } catch (error) {
+    if (error.name === "AbortError") return;
+    fill(place, problem(error));
+  }
+}
+
+/** An element that `load` fills later, so that the rest of a view need not wait for it. */
+export function later(load) {
+  const place = el("div");
+  attempt(place, async () => fill(place, await load(place)));
+  return place;
+}

@@ -1,0 +1,40 @@
+// A pool's current model and map. One is made only if the newest is out of date.
+
+import { get, isOpen, post } from "../api.js";
+
+/** Predictions depend on the labels and the rows, so a new batch alone does not outdate them. */
+export async function currentModel(visit) {
+  const { pool, path, signal } = visit;
+  const [job, isRecent] = await newest(visit, "models", "labels");
+  const covers = ({ rows, targets }) =>
+    rows === pool.rows && pool.targets.every((name) => Object.hasOwn(targets, name));
+  if (isRecent && (isOpen(job) || covers(job.result))) return job;
+  const goal =
+    pool.targets.length === 1 ? job?.result?.targets[pool.targets[0]]?.advice.target_error : null;
+  return post(`${path}/models`, { target_error: goal }, {}, signal);
+}
+
+export async function currentMap(visit) {
+  const [job, isRecent] = await newest(visit, "maps", "history");
+  return isRecent ? job : post(`${visit.path}/maps`, {}, {}, visit.signal);
+}
+
+/** The newest of the `jobs`, and whether it has seen, or will see, the last of the `events`. */
+async function newest({ path, signal }, jobs, events) {
+  const [
+    {
+      items: [job],
+    },
+    event,
+  ] = await Promise.all([
+    get(`${path}/${jobs}`, { limit: 1 }, signal),
+    lastOf(`${path}/${events}`, signal),
+  ]);
+  if (!job || !(isOpen(job) || job.result)) return [job, false];
+  return [job, !job.started || !event || Date.parse(job.started) > Date.parse(event.time)];
+}
+
+async function lastOf(path, signal) {
+  const { total } = await get(path, { limit: 1 }, signal);
+  return total ? (await get(path, { offset: total - 1, limit: 1 }, signal)).items[0] : null;
+}

@@ -1,0 +1,113 @@
+// Asking for a batch: its size first, and the rest tucked away.
+
+import { list, post } from "../api.js";
+import { el, fill, fold, hint } from "../dom.js";
+import { button, field, form, numberField, select, submitButton } from "../parts/forms.js";
+import { success, watch } from "../parts/notices.js";
+import { count } from "../text.js";
+
+const USUAL_SIZE = 10;
+
+export async function askForm(visit, latest) {
+  const { pool, path, signal } = visit;
+  const strategies = await list("v1/strategies", signal);
+  const value = Math.min(latest?.size ?? USUAL_SIZE, pool.counts.available);
+  const size = numberField("Rows in the batch", { value, inputmode: "numeric" });
+  const strategy = strategyControls(strategies);
+  const budget = numberField(
+    "Budget",
+    { disabled: !pool.cost_column },
+    pool.cost_column ? `The most in “${pool.cost_column}” for the batch` : "Needs a cost column",
+  );
+  const [low, high] = [numberField("Focus from"), numberField("Focus up to")];
+  const target = select([["", "All, equally"], ...pool.targets]);
+
+  const ask = async (place) => {
+    const focus = { low: low.read(), high: high.read() };
+    const selection = await post(`${path}/selections`, {
+      size: size.read(),
+      budget: budget.read(),
+      focus: focus.low === null && focus.high === null ? null : focus,
+      target: target.value || null,
+      ...strategy.read(),
+    });
+    await watchSelection(visit, selection, place);
+  };
+  return form(
+    ask,
+    el("div.fields", size.element, submitButton("Ask for a batch")),
+    fold(
+      "Strategy, budget and focus",
+      strategy.element,
+      el(
+        "div.fields",
+        budget.element,
+        low.element,
+        high.element,
+        pool.targets.length > 1 && field("Target", target),
+      ),
+      hint(
+        "A focus is the range of results in which the model should be most accurate. Either end may be blank.",
+      ),
+    ),
+  );
+}
+
+/** Show a selection's progress, with a way to stop it, and then its batch. */
+export async function watchSelection({ canEdit, signal, refresh }, selection, place) {
+  const bar = el("div");
+  const cancel = button("Cancel", () => post(`v1/selections/${selection.id}/cancel`));
+  fill(place, bar, canEdit && cancel);
+  const { round, indices } = await watch(bar, "Picking rows", selection, signal);
+  await refresh(success(`Batch ${round} is ready, with ${count(indices.length, "row")}.`));
+}
+
+function strategyControls(strategies) {
+  const about = el("div");
+  const choice = select(
+    strategies.map(({ name }) => name),
+    "auto",
+    { onchange: show },
+  );
+  let options = [];
+
+  function show() {
+    const strategy = strategies.find(({ name }) => name === choice.value);
+    options = strategy.options.map(optionControl);
+    fill(
+      about,
+      hint(strategy.summary),
+      el(
+        "div.fields",
+        options.map(({ element }) => element),
+      ),
+    );
+  }
+
+  show();
+  return {
+    element: [el("div.fields", field("Strategy", choice)), about],
+    read: () => ({
+      strategy: choice.value,
+      options: Object.fromEntries(
+        options.map(({ name, read }) => [name, read()]).filter(([, value]) => value !== null),
+      ),
+    }),
+  };
+}
+
+function optionControl({ name, summary, type, choices, default: usual }) {
+  if (["number", "integer"].includes(type)) {
+    return { name, ...numberField(name, { placeholder: usual }, summary) };
+  }
+  const values = type === "boolean" ? [true, false] : choices;
+  const control = select([
+    ["", usual === null ? "Default" : `Default: ${usual}`],
+    ...values.map(String),
+  ]);
+  return {
+    name,
+    element: field(name, control, summary),
+    read: () => values[control.selectedIndex - 1] ?? null,
+  };
+}

@@ -1,0 +1,155 @@
+// A table of rows, into which results are typed and in which they are corrected.
+
+import { get, post, Refusal } from "../api.js";
+import { el, hint, table } from "../dom.js";
+import { button, form, submitButton } from "../parts/forms.js";
+import { paged } from "../parts/paging.js";
+import { stateTag } from "../parts/states.js";
+import { cellText, count, readNumber } from "../text.js";
+import { changesNotice } from "./changes.js";
+import { Drafts } from "./drafts.js";
+import { openRowDialog } from "./row-dialog.js";
+
+const PAGE_SIZE = 25;
+const MOST_COLUMNS = 40;
+
+const offsets = new Map(); // So that saving does not turn a table back to its first page.
+
+/** `source` is a list of rows in the API, and `state` a filter on it. */
+export async function resultsTable(visit, source, state = null) {
+  const { me, path, canEdit, signal, refresh } = visit;
+  const drafts = new Drafts(`${me.name} ${source}`);
+  const unsaved = el("span.hint");
+  const showUnsaved = () => {
+    const { length } = drafts.entries;
+    unsaved.textContent = length ? `${count(length, "result")} not saved yet` : "";
+  };
+  const load = (offset) => {
+    offsets.set(source + state, offset);
+    return get(source, { state, offset, limit: PAGE_SIZE }, signal);
+  };
+  const rows = await paged(
+    PAGE_SIZE,
+    load,
+    ({ items }) => draw(visit, items, drafts),
+    offsets.get(source + state),
+  );
+  if (!canEdit) return rows;
+
+  const save = async () => {
+    const { entries } = drafts;
+    const changes = await post(`${path}/labels`, { labels: toLabels(entries) });
+    drafts.drop(entries);
+    await refresh(changesNotice(changes));
+  };
+  const discard = () => {
+    if (!drafts.entries.length || !confirm("Discard the results that are not saved?")) return;
+    drafts.drop(drafts.entries);
+    return refresh();
+  };
+  const element = form(
+    save,
+    rows,
+    el("div.actions", submitButton("Save results"), unsaved, button("Discard", discard, "quiet")),
+  );
+  element.classList.add("results");
+  element.addEventListener("input", showUnsaved);
+  element.addEventListener("keydown", moveOnEnter);
+  showUnsaved();
+  return element;
+}
+
+function draw(visit, rows, drafts) {
+  const { pool, canEdit } = visit;
+  if (!rows.length) return el("p.empty", "No row is in this state. Choose another.");
+  const described = pool.columns.filter(({ role }) => !["id", "target"].includes(role));
+  const shown = described.slice(0, MOST_COLUMNS);
+  const kind = ({ role }) => (["number", "cost"].includes(role) ? "number" : "text");
+  const headings = [
+    pool.id_column ?? "Row",
+    ...pool.targets.map((target) => el("th.target", target)),
+    "State",
+    ...shown.map((column) => el(`th.${kind(column)}`, column.name)),
+  ];
+  const cells = (row) => [
+    el("th", { scope: "row" }, row.id),
+    ...pool.targets.map((target) => [
+      canEdit ? entryBox(row, target, drafts) : cellText(row.labels[target]?.value),
+      row.labels[target]?.measurements?.length > 1 &&
+        el("small", ` mean of ${row.labels[target].measurements.length}`),
+    ]),
+    el(
+      "div.row-state",
+      stateTag(row.state),
+      row.reason && el("small", row.reason),
+      canEdit && rowButton(visit, row),
+    ),
+    ...shown.map((column) => el(`td.${kind(column)}`, cellText(row.values[column.name]))),
+  ];
+  const hidden = described.length - shown.length;
+  return [
+    table("Rows", headings, rows.map(cells)),
+    hidden > 0 && hint(`Downloads have ${count(hidden, "more column")}.`),
+  ];
+}
+
+function entryBox({ index, id, labels }, target, drafts) {
+  const stored = cellText(labels[target]?.value);
+  const input = el("input.entry", {
+    value: drafts.text(index, target) ?? stored,
+    placeholder: stored, // Clearing the box retracts nothing, so the label stays in sight.
+    "aria-label": `${target} of ${id}`,
+    enterkeyhint: "next",
+    oninput() {
+      drafts.set({ index, id, target, text: input.value === stored ? "" : input.value.trim() });
+      mark();
+    },
+  });
+  const mark = () => {
+    const text = drafts.text(index, target);
+    input.classList.toggle("changed", text !== undefined);
+    input.ariaInvalid = String(text !== undefined && faultIn({ id, text }) !== null);
+  };
+  mark();
+  return input;
+}
+
+function rowButton(visit, row) {
+  const text = row.state === "pending" ? "Failed?" : "Change";
+  const attributes = {
+    type: "button",
+    "aria-label": `${text} Row ${row.id}`,
+    onclick: () => openRowDialog(visit, row),
+  };
+  return el("button.quiet", attributes, text);
+}
+
+function toLabels(entries) {
+  if (!entries.length)
+    throw new Refusal({ detail: "Type at least one result into the table first." });
+  const errors = entries.map(faultIn).filter(Boolean);
+  if (errors.length)
+    throw new Refusal({ detail: "Nothing was saved. What you typed is still here.", errors });
+  return entries.map(({ index, id, target, text }) => ({
+    index,
+    target,
+    value: readNumber(text, id),
+  }));
+}
+
+function faultIn({ id, text }) {
+  try {
+    readNumber(text, `Row ${id}`);
+    return null;
+  } catch (error) {
+    return error.message;
+  }
+}
+
+/** As in a spreadsheet. After the last box comes the button that saves. */
+function moveOnEnter(event) {
+  if (event.key !== "Enter" || !event.target.matches(".entry")) return;
+  event.preventDefault();
+  const stops = [...event.currentTarget.querySelectorAll(".entry, [type=submit]")];
+  stops[stops.indexOf(event.target) + 1].focus();
+}

@@ -1,0 +1,100 @@
+// From a file to a pool: see how it is read, correct that, import.
+
+import { post, send } from "../api.js";
+import { card, el, fill, hint } from "../dom.js";
+import { dropZone, field, form, submitButton } from "../parts/forms.js";
+import { attempt, warnings, watch } from "../parts/notices.js";
+import { count } from "../text.js";
+import { layoutControls } from "./import-layout.js";
+import { Roles } from "./import-roles.js";
+
+// Each inspection sends the whole file, so corrections to a larger one are checked at import.
+const REINSPECTED_BYTES = 20 * 2 ** 20;
+
+let dropped = null;
+
+export function poolDropZone() {
+  return dropZone(
+    "Drop a table of candidates here, or choose a file",
+    "Excel, CSV or other delimited text, Parquet or JSON",
+    (file) => {
+      dropped = file;
+      if (location.hash === "#/import") dispatchEvent(new Event("hashchange"));
+      else location.hash = "#/import";
+    },
+  );
+}
+
+export function importView({ signal }) {
+  return [el("h1", "New pool"), dropped ? review(dropped, signal) : poolDropZone()];
+}
+
+function review(file, signal) {
+  const [status, reading] = [el("div.status"), el("div")];
+  const name = el("input", { value: file.name.replace(/(.)\.\w+(\.gz)?$/, "$1"), maxlength: 200 });
+  const roles = new Roles(() => (inspection && file.size > REINSPECTED_BYTES ? draw() : inspect()));
+  const layout = layoutControls(inspect, roles.byName());
+  const query = () => ({ ...layout.query(), ...roles.query() });
+  let inspection = null;
+  let superseded = new AbortController();
+
+  function inspect() {
+    superseded.abort();
+    superseded = new AbortController();
+    const either = AbortSignal.any([signal, superseded.signal]);
+    return attempt(status, async () => {
+      const job = post("v1/inspections", file, query(), either);
+      try {
+        inspection = (await watch(status, "Reading the file", job, either)).result;
+      } catch (error) {
+        if (!either.aborted && !inspection) layout.element.open = true;
+        throw error;
+      }
+      layout.showFound(inspection.layout);
+      if (roles.guessTarget(inspection)) roles.changed();
+      draw();
+    });
+  }
+
+  function draw() {
+    fill(
+      reading,
+      form(
+        create,
+        el("div.fields", roles.targetQuestion(inspection), field("Name of the pool", name)),
+        warnings(inspection.warnings),
+        roles.table(inspection),
+        el(
+          "div.actions",
+          submitButton(`Import ${count(inspection.rows, "row")}`),
+          el("a", { href: "#/" }, "Cancel"),
+        ),
+      ),
+    );
+  }
+
+  async function create(place) {
+    const created = post("v1/pools", file, { name: name.value.trim(), ...query() });
+    try {
+      const pool = await watch(place, "Importing", created, signal);
+      dropped = null;
+      location.hash = `#/pools/${pool.id}`;
+    } catch (error) {
+      // The form is still here to be corrected, so a failed pool would only litter the list.
+      if (error.status === 422) await send("DELETE", `v1/pools/${(await created).id}`);
+      throw error;
+    }
+  }
+
+  inspect();
+  return [
+    card(
+      file.name,
+      hint("Check how each column was read. Roles cannot change after the import."),
+      status,
+      reading,
+      layout.element,
+    ),
+    poolDropZone(),
+  ];
+}
