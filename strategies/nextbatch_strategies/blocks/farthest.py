@@ -123,10 +123,10 @@ def _scan(
             to_a = to_b = to_c = to_d = np.float32(0)
             for column in range(points.shape[1]):
                 cell = points[row, column]
-                to_a += (cell - points[a, column]) ** 2
-                to_b += (cell - points[b, column]) ** 2
-                to_c += (cell - points[c, column]) ** 2
-                to_d += (cell - points[d, column]) ** 2
+                to_a += np.square(cell - points[a, column])
+                to_b += np.square(cell - points[b, column])
+                to_c += np.square(cell - points[c, column])
+                to_d += np.square(cell - points[d, column])
             for centre, square in ((a, to_a), (b, to_b), (c, to_c), (d, to_d)):
                 factor = (values[row] - values[centre]) ** 2 if len(values) else 1.0
                 bound = min(bound, square * factor)
