@@ -12,8 +12,8 @@ FARTHEST = 2048
 DELEGATES = 32
 GROUP = 50
 """A group of this many rows counts as much as any larger one."""
-MASS = 40.0
-"""Together the delegates count as at most this many rows of the sample, which is 2% of it."""
+MASS = 20.0
+"""Together the delegates count as at most this many rows of the sample, which is 1% of it."""
 
 
 def remote_rows(

@@ -6,17 +6,20 @@ from typing import Self
 import numpy as np
 
 from nextbatch_strategies.arrays import Floats, Indices, Mask, Matrix, Progress, held, row_blocks
-from nextbatch_strategies.blocks.distances import nearest
+from nextbatch_strategies.blocks.distances import nearest, squared_distances
 from nextbatch_strategies.blocks.sampling import at_most
 from nextbatch_strategies.methods.auto.remote import remote_rows
 from nextbatch_strategies.problem import Problem
 
 MOST_ROWS = 2000
 MOST_NEIGHBOURS = 2000
+NEAR = 0.1
+"""Rows are near-copies if their columns differ by less than this many standard deviations."""
+MOST_COPIES = 10
 BINS = 64
 BIN_WIDTH = 0.125
-POWER = 0.5
-MIX = 0.0
+EMPTY_BIN = 0.002
+"""The share of the rows that every bin is taken to hold, so that gaps stay gaps."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +37,7 @@ class Warp:
     def fit(cls, points: Matrix) -> Self:
         cells = _bins(points)[0]
         counts = np.bincount(cells.ravel(), minlength=points.shape[1] * BINS).reshape(-1, BINS)
-        slopes = (counts / len(points) + MIX + 0.002) ** POWER
+        slopes = np.sqrt(counts / len(points) + EMPTY_BIN)
         starts = (slopes.cumsum(axis=1) - slopes) * BIN_WIDTH
         spread = cls(starts, slopes).apply(points).std(axis=0, dtype=np.float64)
         # Each column keeps its spread, so a rare category does not come to count as a common one.
@@ -56,13 +59,15 @@ def _bins(points: Matrix) -> tuple[Indices, Floats]:
 class Survey:
     """`rows` of the pool, with their warped `points`.
 
-    `mass` is how much each counts toward the error over the pool, and `free` marks the candidates.
+    `mass` is how much each counts toward the error over the pool. A heap of near-copies counts as
+    `MOST_COPIES` rows, since one label settles it. `free` marks the candidates.
     """
 
     rows: Indices
     points: Matrix
     mass: Floats
     free: Mask
+    sampled: bool
     pool: Matrix
     warp: Warp
 
@@ -78,14 +83,15 @@ class Survey:
         free[candidates] = True
 
         rows, remote, remote_mass = sample, sample[:0], np.empty(0)
-        if len(sample) < np.count_nonzero(wanted):
+        if sampled := bool(len(sample) < np.count_nonzero(wanted)):
             remote, remote_mass = remote_rows(pool, sample, candidates, progress)
             lacking = max(size * 3 // 4 - np.count_nonzero(free[sample]), 0)
             rows = np.unique(np.concatenate([sample, remote, at_most(candidates, lacking, rng)]))
         mass = np.isin(rows, sample).astype(np.float64)
+        mass *= np.minimum(MOST_COPIES / _near_copies(pool[rows]), 1)
         mass[rows.searchsorted(remote)] += remote_mass
         warp = Warp.fit(pool[rows])
-        return cls(rows, warp.apply(pool[rows]), mass, free[rows], pool, warp)
+        return cls(rows, warp.apply(pool[rows]), mass, free[rows], sampled, pool, warp)
 
     def locate(self, rows: Indices) -> Matrix:
         """The warped points of any rows of the pool."""
@@ -103,3 +109,12 @@ class Survey:
             owners = np.where(squares < least, chosen[block][places], owners)
             least = np.minimum(least, squares)
         return np.unique(owners)
+
+
+def _near_copies(points: Matrix) -> Indices:
+    """For each point, how many lie within `NEAR` of it in the mean square, itself included."""
+    wide, reach = points.astype(np.float64), NEAR**2 * points.shape[1]
+    blocks = row_blocks(len(points), len(points), cells=2**19)
+    return np.concatenate(
+        [np.count_nonzero(squared_distances(wide[block], wide) < reach, axis=1) for block in blocks]
+    )
