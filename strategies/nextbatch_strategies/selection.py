@@ -37,10 +37,8 @@ def choose(
     _require_candidates(problem)
 
     warnings = []
-    if problem.size is not None and problem.size > len(problem.available):
-        warnings.append(
-            f"{problem.size} rows were asked for, and only {len(problem.available)} available."
-        )
+    if problem.size is not None and problem.size > (left := len(problem.available)):
+        warnings.append(f"Asked for {problem.size} rows, but the pool has only {left} available.")
     start = settings.pop("init", None)
     if lack := _lack_of_labels(entry, problem):
         warnings.append(f"{entry.name!r} {lack}, so {start!r} picked this batch.")
