@@ -1,0 +1,63 @@
+#!/bin/sh
+# Installs a program that pip cannot, unless it is on PATH already.
+#   install.sh redis      Redis 7 or later, or Valkey: with apt, Homebrew or conda-forge
+#   install.sh chromium   the browser that the page's tests drive: with apt or Homebrew
+set -eu
+venv="$(cd "$(dirname "$0")/.." && pwd)/.venv"
+
+has() { command -v "$1" >/dev/null 2>&1; }
+
+as_root() {
+    if [ "$(id -u)" = 0 ]; then "$@"; else has sudo && sudo "$@"; fi
+}
+
+with_apt() {
+    has apt-get && as_root apt-get update -qq &&
+        as_root env DEBIAN_FRONTEND=noninteractive \
+            apt-get install -y -qq --no-install-recommends "$1" >/dev/null
+}
+
+with_conda() {
+    for conda in micromamba mamba conda; do
+        if has "$conda"; then
+            "$conda" create -q -y -p "$venv/conda" --override-channels -c conda-forge "$1" &&
+                ln -sf "$venv/conda/bin/$1" "$venv/bin/$1"
+            return
+        fi
+    done
+    return 1
+}
+
+has_redis() {
+    for program in "$venv/bin/redis-server" redis-server valkey-server; do
+        if has "$program"; then
+            "$program" --version | grep -Eq 'v=([7-9]|[1-9][0-9])\.'
+            return
+        fi
+    done
+    return 1
+}
+
+has_chromium() { has chromium || has chromium-browser || has google-chrome; }
+
+case "${1:-}" in
+redis)
+    has_redis && exit
+    echo "Installing Redis." >&2
+    with_apt redis-server && has_redis && exit
+    has brew && brew install redis && has_redis && exit
+    with_conda redis-server && has_redis && exit
+    echo "Could not install Redis 7 or later. Put redis-server or valkey-server on PATH." >&2
+    ;;
+chromium)
+    has_chromium && exit
+    echo "Installing Chromium." >&2
+    with_apt chromium && has_chromium && exit
+    has brew && brew install --cask chromium && has_chromium && exit
+    echo "Could not install Chromium. Put chromium on PATH." >&2
+    ;;
+*)
+    echo "Usage: install.sh redis|chromium" >&2
+    ;;
+esac
+exit 1

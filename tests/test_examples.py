@@ -1,0 +1,45 @@
+"""The scripts in deploy/examples, run as they are."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.pools import counts_of, labels_of, upload
+
+EXAMPLES = Path(__file__).parents[1] / "deploy" / "examples"
+
+
+@pytest.fixture
+def environment(stack, token):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    return os.environ | {"NEXTBATCH_URL": stack.url, "NEXTBATCH_TOKEN": token, "PATH": path}
+
+
+def test_the_loop_in_curl(client, environment):
+    subprocess.run([EXAMPLES / "loop.sh"], env=environment, check=True, timeout=300)
+    assert counts_of(client.pool("reactions")) == {"available": 85, "labeled": 15}
+
+
+def test_tasks_of_a_job_array_share_a_pool_until_it_is_used_up(client, environment):
+    pool = upload(client, 5)
+    simulate = ["awk", "-F,", "NR == 2 { if ($1 == 2) exit 7; print $1 * 10 }"]
+    words = [EXAMPLES / "job-array.sh", pool.id, "9", *simulate]
+    tasks = [subprocess.Popen(words, env=environment) for _ in range(2)]
+    assert [task.wait(timeout=300) for task in tasks] == [0, 0]
+    assert labels_of(pool) == {0: 0, 1: 10, 3: 30, 4: 40}
+    assert [row.reason for row in pool.rows("failed")] == ["exit status 7"]
+
+
+def test_the_demo_prints_falling_errors_and_stops_all_that_it_started(tmp_path):
+    environment = os.environ | {"TMPDIR": str(tmp_path)}
+    output = subprocess.check_output(
+        [sys.executable, EXAMPLES / "demo.py"], env=environment, text=True
+    )
+    rounds = [line.split() for line in output.splitlines() if line[:5].strip().isdecimal()]
+    assert len(rounds) == 6
+    assert float(rounds[-1][2]) < float(rounds[0][2]) / 2
+    assert list(tmp_path.iterdir()) == []
+    assert str(tmp_path) not in subprocess.check_output(["ps", "axeww"], text=True)
