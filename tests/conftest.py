@@ -10,11 +10,13 @@ import uuid
 
 import httpx
 import pytest
+import redis
 from click.testing import CliRunner
 
 import nextbatch
 from nextbatch.cli import main
 from nextbatch.stack.stack import Stack
+from nextbatch_core.settings import Settings
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -32,6 +34,15 @@ def stack(tmp_path_factory):
     environment = {"NEXTBATCH_LEASE_SECONDS": "4"}
     with Stack(tmp_path_factory.mktemp("stack"), environment=environment) as running:
         yield running
+
+
+@pytest.fixture
+def bare_settings(stack, tmp_path):
+    """For an empty database of the same Redis, which no worker serves."""
+    url = stack.store.settings.redis_url.replace("db=0", "db=1")
+    yield Settings(url, cache_dir=str(tmp_path / "cache"))
+    with redis.Redis.from_url(url) as database:
+        database.flushdb()
 
 
 @pytest.fixture(scope="session")

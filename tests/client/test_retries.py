@@ -1,0 +1,56 @@
+import socket
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import httpx
+import pytest
+
+import nextbatch
+from tests.pools import csv_of
+
+
+@pytest.fixture
+def forgetful_url(stack):
+    """A proxy that passes each change on, and drops the connection instead of its first reply."""
+    seen = set()
+
+    class Proxy(BaseHTTPRequestHandler):
+        def relay(self):
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            answer = upstream.request(
+                self.command, self.path, headers=dict(self.headers), content=body
+            )
+            key = self.headers.get("Idempotency-Key")
+            if key is None or key in seen:
+                self.send_response(answer.status_code)
+                self.end_headers()
+                self.wfile.write(answer.content)
+            seen.add(key)
+
+        do_GET = do_POST = do_DELETE = relay
+
+    with (
+        httpx.Client(base_url=stack.url, timeout=100) as upstream,
+        ThreadingHTTPServer(("127.0.0.1", 0), Proxy) as server,
+    ):
+        threading.Thread(target=server.serve_forever).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+def test_a_change_whose_reply_is_lost_takes_effect_once(forgetful_url, token):
+    client = nextbatch.Client(forgetful_url, token)
+    pool = client.upload(csv_of(), target="y")
+    pool.ask(3)
+    pool.tell({0: 1.0}, mode="replicate")
+    assert (len(client.pools()), len(list(pool.jobs())), len(list(pool.labels()))) == (1, 1, 1)
+    pool.delete()
+    assert client.pools() == []
+
+
+def test_a_service_that_stays_away_is_reported_when_patience_runs_out():
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        client = nextbatch.Client(f"http://127.0.0.1:{closed.getsockname()[1]}", "t", patience=0.3)
+        with pytest.raises(nextbatch.UnavailableError, match="does not answer"):
+            client.pools()

@@ -1,0 +1,120 @@
+import csv
+import io
+
+import openpyxl
+import pytest
+
+import nextbatch
+from tests.pools import counts_of, labels_of, upload
+
+
+def sheet_of(job_or_pool, format="csv"):
+    file = io.BytesIO()
+    job_or_pool.export(file, format)
+    return file.getvalue()
+
+
+def rows_of(job_or_pool):
+    return list(csv.DictReader(io.StringIO(sheet_of(job_or_pool).decode("utf-8-sig"))))
+
+
+def saved(rows, separator=","):
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(rows[0]), delimiter=separator)
+    writer.writeheader()
+    writer.writerows(rows)
+    return text.getvalue().encode()
+
+
+def test_a_sheet_can_come_back_in_parts_resorted_and_twice(client):
+    pool = upload(client, ids=True)
+    rows = rows_of(pool.ask(5))
+    rows[0]["y"], rows[3]["y"] = "1,5", "2,25"
+    assert len(pool.tell_sheet(saved(rows[::-1], ";")).changes) == 2
+    assert counts_of(pool) == {"available": 35, "pending": 3, "labeled": 2}
+
+    rows[1]["y"], rows[2]["failed"] = "3", "cracked"
+    again = pool.tell_sheet(saved(rows, ";"))
+    assert (len(again.changes), again.unchanged) == (2, 2)
+    expected = {int(rows[at]["index"]): value for at, value in ((0, 1.5), (3, 2.25), (1, 3))}
+    assert labels_of(pool) == expected
+    assert len(list(pool.labels())) == 3
+    assert [row.reason for row in pool.rows("failed")] == ["cracked"]
+
+
+def test_an_old_sheet_does_not_undo_a_correction_unless_told_to(client):
+    pool = upload(client, ids=True)
+    sheet = b"name,y\nm-3,850\nm-4,\n"
+    pool.tell_sheet(sheet)
+    pool.tell({"m-3": 85})
+    answer = pool.tell_sheet(sheet.replace(b"m-4,", b"m-4,7"))
+    [conflict] = answer.conflicts
+    assert (conflict.id, conflict.sent, conflict.stored) == ("m-3", 850, 85)
+    assert "overwrite" in conflict.detail
+    assert labels_of(pool) == {3: 85, 4: 7}
+    assert pool.tell_sheet(sheet, overwrite=True).conflicts == ()
+    assert labels_of(pool)[3] == 850
+
+
+def test_an_old_sheet_brings_back_neither_a_retracted_label_nor_a_failure(client):
+    pool = upload(client)
+    sheet = b"index,y,failed\n1,5,\n2,,leak\n3,,leak\n"
+    pool.tell_sheet(sheet)
+    pool.retract(1)
+    pool.reinstate(2)
+    pool.tell({3: 1.0})
+    assert [conflict.index for conflict in pool.tell_sheet(sheet).conflicts] == [1, 2, 3]
+    assert counts_of(pool) == {"available": 39, "labeled": 1}
+
+
+def test_a_sheet_of_replicates_that_grows_counts_each_line_once(client):
+    pool = upload(client)
+    pool.tell_sheet(b"index,y\n0,1\n0,3\n", mode="replicate")
+    pool.tell_sheet(b"index,y\n0,1\n0,3\n0,3\n0,2\n", mode="replicate")
+    [row] = pool.rows("labeled")
+    assert row.labels["y"].measurements == (1, 3, 3, 2)
+
+
+@pytest.mark.parametrize(
+    ("sheet", "words"),
+    [
+        (b"name,y\nm-1,1\nm-2,<0.5\nm-3,12 mg\n", ["<0.5", "12 mg"]),
+        (b"name,y\nm-1,1\nother,2\n", ["line 3", "'other'"]),
+        (b"index,name,y\n1,m-1,1\n2,m-9,2\n", ["line 3", "another pool"]),
+        (b"name,y\nm-1,1\nm-1,2\n", ["line 3", "line 2"]),
+    ],
+)
+def test_a_sheet_with_a_bad_cell_stores_nothing(client, sheet, words):
+    pool = upload(client, ids=True)
+    with pytest.raises(nextbatch.InvalidInputError) as refusal:
+        pool.tell_sheet(sheet)
+    assert all(word in " ".join(refusal.value.errors) for word in words)
+    assert counts_of(pool) == {"available": 40}
+
+
+def test_awkward_ids_stay_text_through_a_workbook(client):
+    ids = ["00123", "1e5", "NA", "=1+1", "<b>x</b>"]
+    lines = [f"{text},{number * number}" for number, text in enumerate(ids)]
+    pool = client.upload("\n".join(["name,x", *lines]).encode(), id_column="name")
+    batch = pool.ask(5)
+    assert sorted(batch.ids) == sorted(ids)
+    book = openpyxl.load_workbook(io.BytesIO(sheet_of(batch, "xlsx")))
+    for _, name, _, label, _ in book.active.iter_rows(min_row=2):
+        assert name.data_type == "s"
+        label.value = ids.index(name.value)
+    book.save(filled := io.BytesIO())
+    pool.tell_sheet(filled.getvalue())
+    assert labels_of(pool) == {number: number for number in range(5)}
+
+
+def test_an_export_shows_the_present_state_and_changes_nothing_when_sent_back(client):
+    pool = upload(client, 1200, ids=True, labeled=2)
+    pool.tell([(1100, 1.0), (1100, 2.0)], mode="replicate")
+    pool.retract(0)
+    pool.exclude(600)
+    rows = rows_of(pool)
+    assert [row["name"] for row in rows] == [f"m-{index}" for index in range(1200)]
+    shown = [(rows[at]["state"], rows[at]["y"]) for at in (0, 600, 1100)]
+    assert shown == [("available", ""), ("excluded", ""), ("labeled", "1.5")]
+    answer = pool.tell_sheet(sheet_of(pool))
+    assert (answer.changes, answer.unchanged) == ((), 2)

@@ -1,0 +1,187 @@
+"""Scheduling and leases on a real Redis, with the test in the place of Celery.
+
+So each test decides when a job runs, which races against real workers could only make likely.
+"""
+
+import time
+from dataclasses import replace
+
+import pytest
+
+from nextbatch_core.operations import jobs, labels, leases, pools, rows, selections, users
+from nextbatch_core.operations.sweeping import sweep
+from nextbatch_core.records.jobs import Kind, Queue
+from nextbatch_core.records.requests import ImportRequest, Label, RowNames, SelectionRequest
+from nextbatch_core.records.rows import Action, Mode, State
+from nextbatch_core.store import jobs as stored_jobs
+from nextbatch_core.store import pools as stored_pools
+from nextbatch_core.store import uploads
+from nextbatch_core.store.connection import Store
+from nextbatch_core.tables.records import Roles
+from nextbatch_worker.kinds import imports
+from nextbatch_worker.kinds import selections as selecting
+from nextbatch_worker.running import run_job
+from tests.pools import csv_of
+
+
+class Deployment:
+    def __init__(self, settings):
+        self.sent = []
+        self.store = Store(settings, lambda *message: self.sent.append(message))
+        self.caller = self.add_user("first")
+
+    def do(self, operation, *arguments):
+        return self.store.transact(lambda tx: operation(tx, *arguments))
+
+    def add_user(self, name):
+        return self.do(users.add_user, name, False)
+
+    def start_upload(self, content, caller=None, **roles):
+        upload = self.do(uploads.stage, [content])
+        request = ImportRequest(roles=Roles(target=("y",), **roles))
+        return self.do(pools.create, caller or self.caller, None, request, upload)
+
+    def upload(self, rows=40, caller=None):
+        pool = self.start_upload(csv_of(rows), caller)
+        self.run(self.sent.pop())
+        return pool
+
+    def ask(self, pool, size, strategy="gsx", caller=None):
+        request = SelectionRequest(size, strategy=strategy, seed=0)
+        return self.do(selections.ask, caller or self.caller, pool.id, request)
+
+    def run(self, message):
+        run_job(self.store, *message, delivery=str(time.monotonic_ns()))
+
+    def run_all(self):
+        while self.sent:
+            self.run(self.sent.pop(0))
+
+    def claim(self, job_id, holder):
+        return leases.claim(self.store, job_id, Queue.FAST, holder)
+
+    def let_lease_run_out(self):
+        time.sleep(self.store.settings.lease_seconds)
+        sweep(self.store)
+
+    def selection(self, job):
+        return self.do(lambda tx: selections.view(tx, stored_jobs.load(tx, job.id)))
+
+    def pool(self, pool):
+        return self.do(lambda tx: pools.view(tx, self.caller, stored_pools.load(tx, pool.id)))
+
+
+@pytest.fixture
+def deployment(bare_settings):
+    return Deployment(replace(bare_settings, lease_seconds=0.05, user_running_jobs=2))
+
+
+def test_a_message_that_comes_twice_runs_its_job_once(deployment):
+    pool = deployment.upload()
+    job = deployment.ask(pool, 5)
+    [message] = deployment.sent
+    deployment.run(message), deployment.run(message)
+    assert deployment.selection(job).attempts == 1
+    assert deployment.pool(pool).counts[State.PENDING] == 5
+
+
+def test_a_worker_that_lost_its_lease_can_commit_nothing(deployment):
+    pool = deployment.upload()
+    job = deployment.ask(pool, 5)
+    slow = deployment.claim(job.id, "slow")
+    assert deployment.claim(job.id, "eager") is None
+    deployment.let_lease_run_out()
+    successor = deployment.claim(job.id, "successor")
+    with pytest.raises(leases.LeaseLostError):
+        selecting.run(slow)
+    selecting.run(successor)
+    assert deployment.pool(pool).counts[State.PENDING] == 5
+
+
+def test_a_job_that_keeps_losing_its_worker_fails_and_lets_the_next_one_run(deployment):
+    pool = deployment.upload()
+    doomed, following = deployment.ask(pool, 5), deployment.ask(pool, 2)
+    for attempt in "abc":
+        assert deployment.claim(doomed.id, attempt)
+        deployment.let_lease_run_out()
+    deployment.run_all()
+    assert deployment.selection(doomed).error.code == "worker_lost"
+    assert len(deployment.selection(following).indices) == 2
+
+
+def test_selections_on_a_pool_go_out_in_turn_and_the_late_one_finds_it_exhausted(deployment):
+    pool = deployment.start_upload(csv_of(6))
+    first, second = deployment.ask(pool, 6), deployment.ask(pool, 1)
+    for expected in (pool.revision, first.id, second.id):
+        [message] = deployment.sent
+        assert message[0] == expected
+        deployment.run(deployment.sent.pop())
+    assert deployment.selection(second).error.code == "pool_exhausted"
+
+
+def test_a_backlog_puts_only_its_users_limit_ahead_of_another_user(deployment):
+    other = deployment.add_user("second")
+    theirs, busy = deployment.upload(caller=other), [deployment.upload(300) for _ in range(4)]
+    for number in range(200):
+        deployment.ask(busy[number % 4], 1, "random")
+    urgent = deployment.ask(theirs, 1, caller=other)
+    assert [job_id for job_id, _ in deployment.sent][2:] == [urgent.id]
+
+
+def test_a_selection_moves_to_heavy_when_its_pool_turns_out_to_need_it(deployment):
+    job = deployment.ask(deployment.start_upload(csv_of(700)), 600)
+    assert job.queue is Queue.FAST
+    deployment.run_all()
+    done = deployment.selection(job)
+    assert (done.queue, len(done.indices)) == (Queue.HEAVY, 600)
+
+
+def test_rows_that_are_taken_while_a_batch_is_picked_are_replaced(deployment, monkeypatch):
+    pool, choose, picks = deployment.upload(), selecting.choose, []
+
+    def interrupted(*arguments):
+        picks.append(batch := choose(*arguments))
+        if len(picks) == 1:
+            labeled, excluded = batch.indices[:2].tolist()
+            deployment.do(labels.tell, deployment.caller, pool.id, [Label(1.0, labeled)], Mode.SET)
+            names = RowNames(indices=(excluded,))
+            deployment.do(rows.mark, deployment.caller, pool.id, Action.EXCLUDE, names, None)
+        return batch
+
+    monkeypatch.setattr(selecting, "choose", interrupted)
+    job = deployment.ask(pool, 5, "auto")
+    deployment.run_all()
+    done, first = deployment.selection(job), picks[0].indices.tolist()
+    assert list(done.indices[:3]) == first[2:]
+    assert len(set(done.indices) - set(first)) == 2
+    assert sum(reason.share for reason in done.reasons) == pytest.approx(1)
+    assert deployment.pool(pool).counts[State.PENDING] == 5
+
+
+def test_an_import_that_dies_before_its_commit_shows_nothing_and_is_redone_once(deployment):
+    pool = deployment.start_upload(csv_of(30, ids=True, labeled=10), id_column="name")
+    dying = deployment.claim(pool.revision, "dying")
+
+    def die(tx, result):
+        raise leases.LeaseLostError
+
+    dying.finish = die
+    with pytest.raises(leases.LeaseLostError):
+        imports.run(dying)
+    assert (deployment.pool(pool).rows, sum(deployment.pool(pool).counts.values())) == (0, 0)
+    deployment.let_lease_run_out()
+    deployment.run_all()
+    assert deployment.pool(pool).counts[State.LABELED] == 10
+    history = deployment.do(
+        lambda tx: labels.history(tx, deployment.caller, pool.id, 0, 99, labels_only=True)
+    )
+    assert history.total == 10
+
+
+def test_cancelling_an_import_fails_its_pool_and_the_selections_that_wait_for_it(deployment):
+    pool = deployment.start_upload(csv_of())
+    job = deployment.ask(pool, 1)
+    deployment.do(jobs.cancel, deployment.caller, Kind.IMPORT, pool.revision)
+    deployment.run_all()
+    assert deployment.pool(pool).error.code == "cancelled"
+    assert deployment.selection(job).error.code == "pool_failed"
