@@ -5,9 +5,10 @@ Finished runs are kept in .runs/surrogate/. Delete it after a change to the mode
 
 import time
 import tracemalloc
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 import numpy as np
@@ -33,6 +34,8 @@ from nextbatch_strategies.simulation.splits import Split, split_rows
 RUNS = Path(".runs/surrogate")
 HELD_OUT = ("concrete", "wine_white", "bike", "kin8nm", "protein", "energy")
 BATCH = 20
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -75,27 +78,46 @@ def fit(split: Split, chosen: Indices) -> Fit:
     )
 
 
-def run(dataset: Dataset, repeat: int) -> Run:
-    def campaign(strategy: str, budget: int) -> tuple[Split, Indices]:
-        protocol = build_protocol("jose", ["auto"], budget=budget, pool_rows=1200)
-        plan = make_plan(dataset, protocol)
-        split = split_rows(dataset, protocol, plan, repeat)
-        return split, replay(split, protocol, plan, protocol.contender(strategy)).chosen[budget]
+def campaign(dataset: Dataset, repeat: int, strategy: str, budget: int) -> tuple[Split, Indices]:
+    protocol = build_protocol("jose", ["auto"], budget=budget, pool_rows=1200)
+    plan = make_plan(dataset, protocol)
+    split = split_rows(dataset, protocol, plan, repeat)
+    return split, replay(split, protocol, plan, protocol.contender(strategy)).chosen[budget]
 
-    path = RUNS / f"{dataset.name}-{repeat}.json"
-    if path.exists():
-        return msgspec.json.decode(path.read_bytes(), type=Run)
-    budget = 60 if dataset.name == "orange" else 100
-    split, chosen = campaign("auto", budget)
-    result = Run(
-        forest_rmse=score(split, build_protocol("jose"), chosen).rmse,
-        full=fit(split, chosen),
-        before=fit(split, chosen[:-BATCH]),
-        half=fit(*campaign("auto", budget // 2)) if dataset.name in JOSE else None,
-        random=fit(*campaign("random", budget)),
+
+def kept(name: str, kind: type[Result], compute: Callable[[], Result]) -> Result:
+    path = RUNS / f"{name}.json"
+    if not path.exists():
+        path.write_bytes(msgspec.json.encode(compute()))
+    return msgspec.json.decode(path.read_bytes(), type=kind)
+
+
+def full_budget(dataset: Dataset) -> int:
+    return 60 if dataset.name == "orange" else 100
+
+
+def baseline(dataset: Dataset, repeat: int) -> Fit:
+    return kept(
+        f"random-{dataset.name}-{repeat}",
+        Fit,
+        lambda: fit(*campaign(dataset, repeat, "random", full_budget(dataset))),
     )
-    path.write_bytes(msgspec.json.encode(result))
-    return result
+
+
+def run(dataset: Dataset, repeat: int) -> Run:
+    def compute() -> Run:
+        budget = full_budget(dataset)
+        split, chosen = campaign(dataset, repeat, "auto", budget)
+        halved = dataset.name in JOSE
+        return Run(
+            forest_rmse=score(split, build_protocol("jose"), chosen).rmse,
+            full=fit(split, chosen),
+            before=fit(split, chosen[:-BATCH]),
+            half=fit(*campaign(dataset, repeat, "auto", budget // 2)) if halved else None,
+            random=baseline(dataset, repeat),
+        )
+
+    return kept(f"auto-{dataset.name}-{repeat}", Run, compute)
 
 
 def with_margin(values: Sequence[float]) -> str:
