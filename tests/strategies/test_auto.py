@@ -142,6 +142,12 @@ def test_a_rare_distant_group_gets_a_row_although_the_pool_is_sampled(columns, l
     assert "sample" in batch.warnings[0]
 
 
+def test_heavy_tails_do_not_hide_a_rare_distant_group():
+    raw = np.random.default_rng(0).standard_t(3, (200_000, 20))
+    raw[-15:] = 12 + 0.1 * gaussian(15, 20)
+    assert max(pick("auto", raw, first_labels(raw, 100), size=20)) >= len(raw) - 15
+
+
 @pytest.mark.usefixtures("small_surveys")
 def test_a_batch_picked_in_parts_stays_spread_and_reports_steady_progress():
     raw, which = clusters(50, rows_each=40)

@@ -3,12 +3,12 @@
 import numpy as np
 
 from nextbatch_strategies.arrays import Floats, Indices, Matrix, Progress, no_rows, row_blocks
-from nextbatch_strategies.blocks.distances import nearest
+from nextbatch_strategies.blocks.distances import nearest, squared_norms
 from nextbatch_strategies.blocks.farthest import farthest_first
 
 LANDMARKS = 64
 LEAST_LANDMARK_ROWS = 3
-FARTHEST = 2048
+FARTHEST = 4096
 DELEGATES = 32
 GROUP = 50
 """A group of this many rows counts as much as any larger one."""
@@ -29,10 +29,22 @@ def remote_rows(
     if not len(far):
         return far, np.empty(0)
     far = far[np.argsort(-squares[far], kind="stable")[:FARTHEST]]
-    delegates = farthest_first(points, far, sample[:1], min(DELEGATES, len(far)))
-    members = np.bincount(nearest(points[far], points[delegates])[0], minlength=len(delegates))
-    claims = np.minimum(members, GROUP) * squares[delegates].astype(np.float64)
-    return delegates, claims / claims.sum() * min(MASS, len(far))
+    offsets = points[far] - landmarks[nearest(points[far], landmarks)[0]]
+    places, claims = _delegates(offsets)
+    return far[places], claims / claims.sum() * min(MASS, len(far))
+
+
+def _delegates(offsets: Matrix) -> tuple[Indices, Floats]:
+    """Rows that stand for the rest, and their claims, which grow with distance and with numbers.
+
+    Square roots rank a row that is distant in many columns above one with a single extreme cell,
+    of which a heavy-tailed pool has thousands.
+    """
+    roots = np.vstack([np.sign(offsets) * np.sqrt(np.abs(offsets)), np.zeros_like(offsets[0])])
+    rows, origin = np.arange(len(offsets)), np.array([len(offsets)])
+    places = farthest_first(roots, rows, origin, min(DELEGATES, len(rows)))
+    members = np.bincount(nearest(roots[rows], roots[places])[0], minlength=len(places))
+    return places, np.minimum(members, GROUP) * squared_norms(roots[places]) ** 2
 
 
 def _rough_squares(points: Matrix, landmarks: Matrix, progress: Progress) -> Matrix:
