@@ -38,6 +38,12 @@ def asset(name: str) -> Response:
     return send_from_directory(_STATIC, name)
 
 
+@blueprint.get("/favicon.ico")
+def icon() -> Response:
+    """Browsers ask for this on the pages that name no icon, such as /docs."""
+    return asset("icon.svg")
+
+
 @blueprint.get(f"/page/plotly-{_PLOTLY.version}.js")
 def plotly() -> Response:
     script = _PLOTLY.locate_file("plotly/package_data/plotly.min.js")

@@ -6,7 +6,7 @@
 import { get, send } from "./api.js";
 import { el, fill } from "./dom.js";
 import { button } from "./parts/forms.js";
-import { problem, waiting } from "./parts/notices.js";
+import { problem, waiting, warnings } from "./parts/notices.js";
 import { poolView } from "./pool/frame.js";
 import { adminView } from "./views/admin.js";
 import { importView } from "./views/import.js";
@@ -34,11 +34,12 @@ async function show(notice) {
     const { signed_in } = await get("session", {}, signal);
     const me = signed_in ? await get("v1/me", {}, signal) : null;
     const query = new URLSearchParams(search);
-    const refresh = (next) => show(next).then(() => main.querySelector(".notice.outcome")?.focus());
+    const refresh = refresher(location.hash);
     const view = me ? (VIEWS.get(name) ?? poolsView) : signInView;
     showMenu(me, name);
     content = await view({ me, query, signal, notice, refresh }, ...parts);
   } catch (error) {
+    if (signal.aborted) return;
     const back = el("a", { href: "#/" }, "Back to your pools");
     content = [
       notice,
@@ -54,6 +55,15 @@ async function show(notice) {
   fill(main, content);
   const title = main.querySelector("h1")?.textContent;
   document.title = title ? `${title} · nextbatch` : "nextbatch";
+}
+
+/** Work may end after the user has moved on. Its notice is then shown, and their view is kept. */
+function refresher(origin) {
+  return async (notice) => {
+    if (location.hash === origin) await show(notice);
+    else if (notice) main.prepend(notice);
+    (notice?.isConnected ? notice : main).focus({ preventScroll: !notice });
+  };
 }
 
 function showMenu(me, current) {
@@ -91,7 +101,7 @@ async function arrive() {
 }
 
 addEventListener("hashchange", arrive);
-addEventListener("signedout", () => show(problem(new Error("You are signed out. Sign in again."))));
+addEventListener("signedout", () => show(warnings(["You are signed out. Sign in to go on."])));
 // A file that misses the drop zone must not make the browser leave the page.
 for (const name of ["dragover", "drop"]) addEventListener(name, (event) => event.preventDefault());
 arrive();

@@ -1,23 +1,19 @@
 // What the page says while it waits, and afterwards.
 
-import { follow } from "../api.js";
+import { follow, Refusal } from "../api.js";
 import { el, fill } from "../dom.js";
 import { count, percent } from "../text.js";
 
 const MOST_LISTED = 10;
 
 export function success(...children) {
-  return el("div.notice.outcome.good", { role: "status", tabindex: -1 }, children);
+  return el("div.notice.good", { role: "status", tabindex: -1 }, children);
 }
 
-export function problem({ message, errors = [] }) {
-  const others = errors.filter((text) => !message.includes(text));
-  return el(
-    "div.notice.outcome.bad",
-    { role: "alert", tabindex: -1 },
-    el("p", message),
-    lines(others),
-  );
+export function problem(error) {
+  if (!(error instanceof Refusal)) console.error(error); // A fault of the page's own.
+  const others = (error.errors ?? []).filter((text) => !error.message.includes(text));
+  return el("div.notice.bad", { role: "alert", tabindex: -1 }, lines([error.message, ...others]));
 }
 
 export function warnings(texts) {

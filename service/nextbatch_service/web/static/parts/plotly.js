@@ -1,5 +1,6 @@
 // Drawing with Plotly, which is large and so loads with the first plot.
 
+import { Refusal } from "../api.js";
 import { el } from "../dom.js";
 import { attempt } from "./notices.js";
 
@@ -51,7 +52,7 @@ function load() {
   loading ??= new Promise((onload, reject) => {
     const onerror = () => {
       loading = null;
-      reject(new Error("The plots could not be loaded. Reload the page."));
+      reject(new Refusal({ detail: "The plots could not be loaded. Reload the page." }));
     };
     const src = document.querySelector("meta[name=plotly]").content;
     document.head.append(el("script", { src, onload, onerror }));

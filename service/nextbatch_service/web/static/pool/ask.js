@@ -3,7 +3,7 @@
 import { list, post } from "../api.js";
 import { el, fill, fold, hint } from "../dom.js";
 import { button, field, form, numberField, select, submitButton } from "../parts/forms.js";
-import { success, watch } from "../parts/notices.js";
+import { success, warnings, watch } from "../parts/notices.js";
 import { count } from "../text.js";
 
 const USUAL_SIZE = 10;
@@ -35,6 +35,7 @@ export async function askForm(visit, latest) {
   };
   return form(
     ask,
+    latest?.error && warnings([`The last selection failed. ${latest.error.detail}`]),
     el("div.fields", size.element, submitButton("Ask for a batch")),
     fold(
       "Strategy, budget and focus",
@@ -63,7 +64,7 @@ export async function watchSelection({ canEdit, signal, refresh }, selection, pl
 }
 
 function strategyControls(strategies) {
-  const about = el("div");
+  const about = el("div.stack");
   const choice = select(
     strategies.map(({ name }) => name),
     "auto",

@@ -14,9 +14,9 @@ const SAMPLED_ROWS = 100;
 const MOST_BATCHES = 8;
 
 /** Shows the batch that the address names, or else the newest with pending rows. */
-export async function batchCard(visit, askAnother) {
+export async function batchCard(visit, latest, askAnother) {
   const { pool, query, canEdit, refresh } = visit;
-  const batches = await openBatches(visit);
+  const batches = await openBatches(visit, latest);
   if (!batches.length) return card("Nothing is pending", askAnother);
   const batch = batches.find(({ id }) => id === query.get("batch")) ?? batches[0];
   const path = `v1/selections/${batch.id}`;
@@ -60,9 +60,18 @@ export async function batchCard(visit, askAnother) {
   );
 }
 
-async function openBatches({ path, signal }) {
-  const { items } = await get(`${path}/rows`, { state: "pending", limit: SAMPLED_ROWS }, signal);
-  const ids = [...new Set(items.map((row) => row.selection))].slice(0, MOST_BATCHES);
+/** The batches of a sample of the pending rows. A sample may miss the latest, so that is added. */
+async function openBatches({ path, signal }, latest) {
+  const { items, total } = await get(
+    `${path}/rows`,
+    { state: "pending", limit: SAMPLED_ROWS },
+    signal,
+  );
+  const missed = total > items.length && latest?.status === "done" ? [latest.id] : [];
+  const ids = [...new Set([...missed, ...items.map((row) => row.selection)])].slice(
+    0,
+    MOST_BATCHES,
+  );
   const batches = await Promise.all(ids.map((id) => get(`v1/selections/${id}`, {}, signal)));
   return batches.sort((one, other) => other.round - one.round);
 }

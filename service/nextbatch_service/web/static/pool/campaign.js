@@ -2,6 +2,7 @@
 
 import { get, isOpen } from "../api.js";
 import { card, el, fold, hint } from "../dom.js";
+import { button } from "../parts/forms.js";
 import { later, problem } from "../parts/notices.js";
 import { askForm, watchSelection } from "./ask.js";
 import { batchCard } from "./batch.js";
@@ -19,7 +20,7 @@ async function nextStep(visit, latest, advice) {
   if (latest && isOpen(latest)) return picking(visit, latest);
   const ask = canEdit && pool.counts.available > 0 && (await askForm(visit, latest));
   if (pool.counts.pending) {
-    return batchCard(visit, ask && fold("Ask for another batch meanwhile", ask));
+    return batchCard(visit, latest, ask && fold("Ask for another batch meanwhile", ask));
   }
   if (!canEdit) {
     return card(
@@ -52,7 +53,8 @@ async function nextStep(visit, latest, advice) {
 function picking(visit, selection) {
   const finish = (place) =>
     watchSelection(visit, selection, place).catch((error) => {
-      if (!visit.signal.aborted) visit.refresh(problem(error));
+      visit.signal.throwIfAborted();
+      return [problem(error), button("Go on", () => visit.refresh())];
     });
   return card("Your batch is on its way", later(finish));
 }

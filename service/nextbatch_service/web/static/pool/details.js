@@ -6,6 +6,7 @@ import { button } from "../parts/forms.js";
 import { warnings } from "../parts/notices.js";
 import { count, moment } from "../text.js";
 import { roleText } from "../views/import-roles.js";
+import { Drafts } from "./drafts.js";
 
 export function detailsTab(visit) {
   const { pool } = visit;
@@ -37,11 +38,13 @@ export function detailsTab(visit) {
   ];
 }
 
-export function deleteButton({ pool, path }) {
+export function deleteButton(visit) {
+  const { pool, path } = visit;
   const remove = async () => {
     const labeled = count(pool.counts.labeled ?? 0, "labeled row");
     if (!confirm(`Delete “${pool.name}” with its ${labeled}? This cannot be undone.`)) return;
     await send("DELETE", path);
+    new Drafts(visit).clear();
     location.hash = "#/";
   };
   return button("Delete the pool", remove, "danger");

@@ -1,43 +1,53 @@
-// Results that are typed but not saved. They outlast paging, reloading and signing in again.
+// A pool's results that are typed but not saved. They outlast reloading and signing in again.
 
 const PREFIX = "nextbatch draft ";
 
 export class Drafts {
   #key;
-  #entries;
 
-  constructor(scope) {
-    this.#key = PREFIX + scope;
-    this.#entries = JSON.parse(sessionStorage.getItem(this.#key) ?? "[]");
+  constructor({ me, pool }) {
+    this.#key = `${PREFIX}${me.name} ${pool.id}`;
   }
 
   /** Each is `{ index, id, target, text }`. */
   get entries() {
-    return this.#entries;
+    return JSON.parse(sessionStorage.getItem(this.#key) ?? "[]");
   }
 
   text(index, target) {
-    return this.#entries.find((entry) => entry.index === index && entry.target === target)?.text;
+    return this.entries.find((entry) => isSameCell(entry, { index, target }))?.text;
   }
 
   /** An entry without text takes the draft away. */
   set(entry) {
-    const others = this.#entries.filter(
-      ({ index, target }) => index !== entry.index || target !== entry.target,
-    );
+    const others = this.entries.filter((other) => !isSameCell(entry, other));
     this.#keep(entry.text ? [...others, entry] : others);
   }
 
-  /** Only these go, so what was typed while they were being saved stays. */
-  drop(entries) {
-    this.#keep(this.#entries.filter((entry) => !entries.includes(entry)));
+  /** Drop the drafts that are now stored. One that was typed over in the meantime stays. */
+  settle(saved) {
+    this.#keep(
+      this.entries.filter(
+        (entry) =>
+          !saved.some(
+            (other) => isSameCell(entry, other) && (other.text ?? entry.text) === entry.text,
+          ),
+      ),
+    );
+  }
+
+  clear() {
+    this.#keep([]);
   }
 
   #keep(entries) {
-    this.#entries = entries;
     if (entries.length) sessionStorage.setItem(this.#key, JSON.stringify(entries));
     else sessionStorage.removeItem(this.#key);
   }
+}
+
+function isSameCell(one, other) {
+  return one.index === other.index && one.target === other.target;
 }
 
 addEventListener("beforeunload", (event) => {

@@ -1,6 +1,6 @@
 // What every view of a pool has: its name, its progress and its tabs.
 
-import { get, isOpen } from "../api.js";
+import { get, isOpen, Refusal } from "../api.js";
 import { card, el } from "../dom.js";
 import { later, problem, watch } from "../parts/notices.js";
 import { progress } from "../parts/states.js";
@@ -50,7 +50,7 @@ function unready(visit) {
   }
   return card(
     "The import failed",
-    problem({ message: pool.error.detail, errors: pool.error.errors }),
+    problem(new Refusal(pool.error)),
     el(
       "div.actions",
       el("a", { href: "#/import" }, "Upload the corrected file"),

@@ -24,9 +24,9 @@ export async function historyTab({ pool, path, signal }) {
       pool.targets.length > 1 && target && `${target}: `,
       [...new Set(values)].join(" → "),
     ];
-    return [moment(time), user, action, id, label, el("td.wrap", note)];
+    return [action, id, label, user, moment(time), el("td.hint", note)];
   };
   const draw = ({ items }) =>
-    table("History", ["When", "Who", "What", "Row", "Value", "Note"], items.map(row));
+    table("History", ["What", "Row", "Value", "Who", "When", "Note"], items.map(row));
   return card("History", await paged(PAGE_SIZE, load, draw));
 }

@@ -5,7 +5,7 @@ import { card, el, fill, fold, hint } from "../dom.js";
 import { downloads } from "../parts/downloads.js";
 import { field, form, numberField, select } from "../parts/forms.js";
 import { attempt, later, warnings, watch } from "../parts/notices.js";
-import { count, percent, rounded } from "../text.js";
+import { count, percent } from "../text.js";
 import { currentMap, currentModel } from "./analyses.js";
 import { curvePlot, heldOutPlot, importanceBars, mapPlot } from "./plots.js";
 
@@ -66,14 +66,13 @@ async function showModel(visit, summary, plots, beside) {
   show();
 }
 
-function modelCards({ learning_curve, held_out, importances, error, advice }, signal) {
+function modelCards({ learning_curve, held_out, importances, advice }, signal) {
   const orElse = (items, draw) =>
     items.length ? draw() : el("p.empty", "Enter more results to see this.");
-  const now = error ? ` It is now about ${rounded(error.rmse)}.` : "";
   return [
     card(
       "Learning curve",
-      hint(`The typical error of a prediction, in the target's units.${now}`),
+      hint("The typical error of a prediction, in the target's units."),
       orElse(learning_curve, () => curvePlot(learning_curve, advice.target_error, signal)),
     ),
     card(

@@ -1,7 +1,7 @@
 // A table of rows, into which results are typed and in which they are corrected.
 
 import { get, post, Refusal } from "../api.js";
-import { el, hint, table } from "../dom.js";
+import { el, fill, hint, table } from "../dom.js";
 import { button, form, submitButton } from "../parts/forms.js";
 import { paged } from "../parts/paging.js";
 import { stateTag } from "../parts/states.js";
@@ -12,18 +12,14 @@ import { openRowDialog } from "./row-dialog.js";
 
 const PAGE_SIZE = 25;
 const MOST_COLUMNS = 40;
+const MOST_NAMED = 5;
 
 const offsets = new Map(); // So that saving does not turn a table back to its first page.
 
 /** `source` is a list of rows in the API, and `state` a filter on it. */
 export async function resultsTable(visit, source, state = null) {
-  const { me, path, canEdit, signal, refresh } = visit;
-  const drafts = new Drafts(`${me.name} ${source}`);
-  const unsaved = el("span.hint");
-  const showUnsaved = () => {
-    const { length } = drafts.entries;
-    unsaved.textContent = length ? `${count(length, "result")} not saved yet` : "";
-  };
+  const { path, canEdit, signal, refresh } = visit;
+  const drafts = new Drafts(visit);
   const load = (offset) => {
     offsets.set(source + state, offset);
     return get(source, { state, offset, limit: PAGE_SIZE }, signal);
@@ -39,24 +35,29 @@ export async function resultsTable(visit, source, state = null) {
   const save = async () => {
     const { entries } = drafts;
     const changes = await post(`${path}/labels`, { labels: toLabels(entries) });
-    drafts.drop(entries);
+    drafts.settle(entries);
     await refresh(changesNotice(changes));
   };
-  const discard = () => {
-    if (!drafts.entries.length || !confirm("Discard the results that are not saved?")) return;
-    drafts.drop(drafts.entries);
-    return refresh();
-  };
-  const element = form(
-    save,
-    rows,
-    el("div.actions", submitButton("Save results"), unsaved, button("Discard", discard, "quiet")),
-  );
-  element.classList.add("results");
+  const unsaved = el("div.actions");
+  const showUnsaved = () => fill(unsaved, unsavedNote(drafts, refresh));
+  const element = form(save, rows, el("div.actions", submitButton("Save results"), unsaved));
   element.addEventListener("input", showUnsaved);
   element.addEventListener("keydown", moveOnEnter);
   showUnsaved();
   return element;
+}
+
+/** It names the rows, since some may be on another page or in another batch. */
+function unsavedNote(drafts, refresh) {
+  const ids = [...new Set(drafts.entries.map(({ id }) => id))];
+  const named = ids.length > MOST_NAMED ? [...ids.slice(0, MOST_NAMED), "…"] : ids;
+  const discard = () => {
+    if (!confirm("Discard the results that are not saved?")) return;
+    drafts.clear();
+    refresh();
+  };
+  const text = `Not saved yet: ${count(ids.length, "row")} (${named.join(", ")})`;
+  return ids.length > 0 && [el("span.hint", text), button("Discard", discard, "quiet")];
 }
 
 function draw(visit, rows, drafts) {
@@ -66,13 +67,13 @@ function draw(visit, rows, drafts) {
   const shown = described.slice(0, MOST_COLUMNS);
   const kind = ({ role }) => (["number", "cost"].includes(role) ? "number" : "text");
   const headings = [
-    pool.id_column ?? "Row",
-    ...pool.targets.map((target) => el("th.target", target)),
+    el("th.id", pool.id_column ?? "Index"),
+    ...pool.targets.map((target) => el("th.target", el("span.name", target))),
     "State",
-    ...shown.map((column) => el(`th.${kind(column)}`, column.name)),
+    ...shown.map((column) => el(`th.${kind(column)}`, el("span.name", column.name))),
   ];
   const cells = (row) => [
-    el("th", { scope: "row" }, row.id),
+    el("th.id", { scope: "row" }, el("span.name", row.id)),
     ...pool.targets.map((target) => [
       canEdit ? entryBox(row, target, drafts) : cellText(row.labels[target]?.value),
       row.labels[target]?.measurements?.length > 1 &&

@@ -4,14 +4,18 @@ import { post } from "../api.js";
 import { button, dropZone } from "../parts/forms.js";
 import { watch } from "../parts/notices.js";
 import { changesNotice } from "./changes.js";
+import { Drafts } from "./drafts.js";
 
-export function sheetDropZone({ path, refresh }) {
+export function sheetDropZone(visit) {
+  const { path, refresh } = visit;
+
   async function sendSheet(file, place, overwrite = false) {
     const job = await watch(
       place,
       "Reading the sheet",
       post(`${path}/sheets`, file, { overwrite }),
     );
+    new Drafts(visit).settle(job.result.changes);
     const again = button("Send again, and overwrite", (status) => sendSheet(file, status, true));
     await refresh(changesNotice(job.result, !overwrite && again));
   }

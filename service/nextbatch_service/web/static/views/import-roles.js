@@ -22,6 +22,7 @@ export function roleText(role) {
 export class Roles {
   #given = new Map();
   #isAnswered = false;
+  #guessed = null;
   #undo = el("div.actions");
 
   constructor(onchange) {
@@ -49,6 +50,7 @@ export class Roles {
     const numeric = sparse.filter(({ role, blanks }) => role === "number" || blanks === rows);
     if (numeric.length !== 1) return false;
     this.#give(numeric[0].name, "target");
+    this.#guessed = numeric[0].name;
     return true;
   }
 
@@ -91,7 +93,7 @@ export class Roles {
       return [
         el("th.wrap", { scope: "row" }, column.name),
         select(CHOICES, this.#roleOf(column), attributes),
-        el("td.hint", this.#given.has(column.name) ? "set here" : column.reason),
+        el("td.hint", this.#reasonFor(column)),
         el("td.number", count(column.blanks)),
         el("td.hint", inspection.preview.map((row) => cellText(row[position]) || "–").join(" · ")),
       ];
@@ -130,6 +132,13 @@ export class Roles {
   #clear() {
     this.#given.clear();
     this.changed();
+  }
+
+  #reasonFor({ name, reason }) {
+    if (!this.#given.has(name)) return reason;
+    return name === this.#guessed && this.#given.get(name) === "target"
+      ? "mostly blank"
+      : "your choice";
   }
 
   #roleOf(column) {

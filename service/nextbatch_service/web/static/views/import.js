@@ -11,18 +11,16 @@ import { Roles } from "./import-roles.js";
 // Each inspection sends the whole file, so corrections to a larger one are checked at import.
 const REINSPECTED_BYTES = 20 * 2 ** 20;
 
+const FILE_FAULTS = [400, 413, 422];
+
 let dropped = null;
 
-export function poolDropZone() {
-  return dropZone(
-    "Drop a table of candidates here, or choose a file",
-    "Excel, CSV or other delimited text, Parquet or JSON",
-    (file) => {
-      dropped = file;
-      if (location.hash === "#/import") dispatchEvent(new Event("hashchange"));
-      else location.hash = "#/import";
-    },
-  );
+export function poolDropZone(title = "Drop a table of candidates here, or choose a file") {
+  return dropZone(title, "Excel, CSV or other delimited text, Parquet or JSON", (file) => {
+    dropped = file;
+    if (location.hash === "#/import") dispatchEvent(new Event("hashchange"));
+    else location.hash = "#/import";
+  });
 }
 
 export function importView({ signal }) {
@@ -30,11 +28,19 @@ export function importView({ signal }) {
 }
 
 function review(file, signal) {
-  const [status, reading] = [el("div.status"), el("div")];
+  const [status, question, columns] = [el("div.status"), el("div.field"), el("div.stack")];
+  const submit = submitButton("Import");
   const name = el("input", { value: file.name.replace(/(.)\.\w+(\.gz)?$/, "$1"), maxlength: 200 });
   const roles = new Roles(() => (inspection && file.size > REINSPECTED_BYTES ? draw() : inspect()));
   const layout = layoutControls(inspect, roles.byName());
   const query = () => ({ ...layout.query(), ...roles.query() });
+  const reading = form(
+    create,
+    el("div.fields", question, field("Name of the pool", name)),
+    columns,
+    el("div.actions", submit, el("a", { href: "#/" }, "Cancel")),
+  );
+  reading.hidden = true;
   let inspection = null;
   let superseded = new AbortController();
 
@@ -47,7 +53,7 @@ function review(file, signal) {
       try {
         inspection = (await watch(status, "Reading the file", job, either)).result;
       } catch (error) {
-        if (!either.aborted && !inspection) layout.element.open = true;
+        if (!either.aborted) layout.element.open = true;
         throw error;
       }
       layout.showFound(inspection.layout);
@@ -57,20 +63,10 @@ function review(file, signal) {
   }
 
   function draw() {
-    fill(
-      reading,
-      form(
-        create,
-        el("div.fields", roles.targetQuestion(inspection), field("Name of the pool", name)),
-        warnings(inspection.warnings),
-        roles.table(inspection),
-        el(
-          "div.actions",
-          submitButton(`Import ${count(inspection.rows, "row")}`),
-          el("a", { href: "#/" }, "Cancel"),
-        ),
-      ),
-    );
+    fill(question, roles.targetQuestion(inspection));
+    fill(columns, warnings(inspection.warnings), roles.table(inspection));
+    fill(submit, `Import ${count(inspection.rows, "row")}`);
+    reading.hidden = false;
   }
 
   async function create(place) {
@@ -81,7 +77,8 @@ function review(file, signal) {
       location.hash = `#/pools/${pool.id}`;
     } catch (error) {
       // The form is still here to be corrected, so a failed pool would only litter the list.
-      if (error.status === 422) await send("DELETE", `v1/pools/${(await created).id}`);
+      if (FILE_FAULTS.includes(error.status))
+        await send("DELETE", `v1/pools/${(await created).id}`);
       throw error;
     }
   }
@@ -95,6 +92,6 @@ function review(file, signal) {
       reading,
       layout.element,
     ),
-    poolDropZone(),
+    poolDropZone("Drop a corrected or different file here, or choose one"),
   ];
 }
