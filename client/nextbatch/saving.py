@@ -19,7 +19,7 @@ def format_of(destination: Destination, format: str | None) -> SheetFormat:
         format = (Path(str(destination)).suffix[1:].lower() if is_path else "") or "csv"
     if format not in list(SheetFormat):
         raise InvalidInputError(
-            "invalid_output", f"A sheet is written as csv or xlsx, not as {format!r}."
+            "invalid_output", f"A sheet is written as csv, xlsx or plain, not as {format!r}."
         )
     return SheetFormat(format)
 

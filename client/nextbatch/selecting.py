@@ -70,7 +70,7 @@ def propose(
         size, budget, strategy, options, seed, target, focus_of(focus), where=conditions(where)
     )
     features, table, notices = _features(X, needs_table=bool(request.where))
-    targets, labels = _labels(y, X, len(features.standard))
+    targets, labels = read_labels(y, X, len(features.standard))
     snapshot = Snapshot(
         features,
         targets,
@@ -123,7 +123,7 @@ def _features(X: Any, needs_table: bool) -> tuple[Features, Table | None, tuple[
     return encode(reading.table).features, reading.table, reading.warnings
 
 
-def _labels(y: Any, X: Any, rows: int) -> tuple[tuple[str, ...], Floats]:
+def read_labels(y: Any, X: Any, rows: int) -> tuple[tuple[str, ...], Floats]:
     labels = np.full(rows, np.nan) if y is None else _numbers("y", y, X)
     if labels.ndim not in (1, 2) or len(labels) != rows or not labels.size:
         raise InvalidInputError(

@@ -44,6 +44,12 @@ def test_select_on_the_file_prints_what_ask_prints_for_its_pool(command, candida
     assert command("wait", command("ask", pool, *asking).stdout.strip()).stdout == local.stdout
 
 
+def test_printed_ids_are_exact_and_only_a_formula_is_guarded(command):
+    table = "name,x\n00123,1\n1e5,4\nNA,9\n-7,16\n=1+1,25\n"
+    printed = command("select", "-", "--id-column", "name", "--size", 5, input=table)
+    assert {row["name"] for row in rows_of(printed)} == {"00123", "1e5", "NA", "-7", "'=1+1"}
+
+
 def test_rows_change_state_and_the_pool_grows(command, pool, tmp_path):
     selection = json.loads(
         command("ask", pool, "-n", 2, "--index", 30, "--id", "m-31", "--wait", "--json").stdout

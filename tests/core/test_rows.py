@@ -57,6 +57,8 @@ def test_release_and_reinstate_touch_only_the_states_that_they_are_for():
 def test_a_spreadsheets_rounding_is_no_correction_and_an_old_mean_is_stale():
     row = measured(1 / 3)
     assert rules.is_current(row, "y", 0.333333333333333, Mode.SET)
+    assert rules.is_current(row, "y", 0.333333333, Mode.SET)
     assert not rules.is_current(row, "y", 0.3333, Mode.SET)
+    assert not rules.is_current(measured(-1234.56789012), "y", -1234.56789013, Mode.SET)
     corrected = measured(7.0, row=measured(1.0, 2.0, mode=Mode.REPLICATE))
     assert [rules.is_stale(corrected, "y", value) for value in (1.0, 1.5, 4.0)] == [1, 1, 0]

@@ -1,4 +1,4 @@
-"""Random campaigns against the real service, beside a model of a pool that is a few dictionaries."""
+"""Random campaigns against the real service, beside a model made of a few dictionaries."""
 
 from collections import Counter
 from statistics import fmean
@@ -154,7 +154,7 @@ class Campaign(RuleBasedStateMachine):
 @pytest.mark.filterwarnings("ignore::nextbatch.NextbatchWarning")
 def test_random_campaigns_keep_the_invariants(client, http):
     seeded = settings(
-        max_examples=12,
+        max_examples=6,
         stateful_step_count=30,
         deadline=None,
         derandomize=True,

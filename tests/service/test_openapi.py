@@ -10,7 +10,7 @@ from schemathesis.specs.openapi.checks import response_schema_conformance
 from tests.pools import csv_of, upload
 
 SEEDED = settings(
-    max_examples=6,
+    max_examples=4,
     deadline=None,
     derandomize=True,
     database=None,

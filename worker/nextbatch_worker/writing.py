@@ -1,10 +1,8 @@
 """Writing more than one transaction should carry."""
 
-from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import islice
-from typing import TypeVar
 
+from nextbatch_core.batching import batched
 from nextbatch_core.operations.leases import Lease
 from nextbatch_core.operations.pools import require_quota
 from nextbatch_core.store.chunks import StoredTable
@@ -12,8 +10,6 @@ from nextbatch_core.store.connection import require_room
 from nextbatch_core.store.transaction import Transaction
 from nextbatch_core.tables.records import Table
 from nextbatch_strategies.arrays import Progress
-
-T = TypeVar("T")
 
 _CHUNKS_PER_WRITE = 16  # About 4 MB, which holds up other clients for some milliseconds.
 
@@ -41,9 +37,3 @@ def write_table(
         rows += len(chunks) * stored.chunk_rows
         progress(min(1.0, rows / len(table)))
     return written * len(table) // max(1, len(table) + len(tail))
-
-
-def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
-    remaining = iter(items)
-    while some := list(islice(remaining, size)):
-        yield some

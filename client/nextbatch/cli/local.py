@@ -1,6 +1,5 @@
 """Commands that need no service."""
 
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +14,12 @@ from nextbatch.cli.output import (
     print_json,
     print_records,
     say,
+    sheet_target,
     table,
 )
 from nextbatch.predicting import model_table
 from nextbatch.progress import watching
-from nextbatch.saving import check_writable, format_of, save
+from nextbatch.saving import check_writable, save
 from nextbatch.sources import read
 from nextbatch_core.records.requests import ModelRequest, SelectionRequest
 from nextbatch_core.records.results import Inspection
@@ -62,8 +62,8 @@ def select(
         asked = {"strategy": request.strategy, "options": request.options, "seed": request.seed}
         print_json({**vars(proposal), **asked})
     if output or not as_json:
-        destination = output or sys.stdout.buffer
-        batch, format = reading.table.take(proposal.indices), format_of(destination, None)
+        destination, format = sheet_target(output)
+        batch = reading.table.take(proposal.indices)
         save(batch_sheet(batch.columns, proposal.indices, batch, format), destination)
 
 
@@ -93,7 +93,7 @@ def predict(
     if as_json:
         print_json({**vars(done.result), "items": done.rows()})
     if output or not as_json:
-        done.export(output or sys.stdout.buffer)
+        done.export(*sheet_target(output))
         notify(describe(done.result))
 
 

@@ -28,7 +28,7 @@ output_option: Decorator = click.option(
     "--output",
     "-o",
     type=click.Path(dir_okay=False, path_type=Path),
-    help="Write this .csv or .xlsx file.",
+    help="Write a .csv or .xlsx file, for a spreadsheet.",
 )
 
 

@@ -4,13 +4,14 @@ import re
 import sys
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 import click
 import msgspec
 from tabulate import tabulate
 
-from nextbatch.saving import save
+from nextbatch.saving import Destination, format_of, save
 from nextbatch_core.tables.records import Column, Layout
 from nextbatch_core.tables.writing import SheetFormat, write_sheet
 
@@ -40,7 +41,12 @@ def print_json(value: object) -> None:
 
 
 def print_csv(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    save(write_sheet(header, rows, SheetFormat.CSV), sys.stdout.buffer)
+    save(write_sheet(header, rows, SheetFormat.PLAIN), sys.stdout.buffer)
+
+
+def sheet_target(output: Path | None) -> tuple[Destination, SheetFormat]:
+    """A named file is for a spreadsheet, and standard output for a program."""
+    return (output, format_of(output, None)) if output else (sys.stdout.buffer, SheetFormat.PLAIN)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

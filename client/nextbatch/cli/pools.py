@@ -1,12 +1,12 @@
 """Commands that make and show pools."""
 
-import sys
 from pathlib import Path
 from typing import Any
 
 import click
 
 from nextbatch.cli import options, output
+from nextbatch.cli.output import sheet_target
 from nextbatch.client import Client
 from nextbatch.pool import Pool
 from nextbatch_core.records.rows import State
@@ -117,7 +117,7 @@ def history(pool: Pool, labels: bool, as_json: bool) -> None:
 @options.output_option
 def export(pool: Pool, output: Path | None) -> None:
     """Write a whole pool, with its states and labels."""
-    pool.export(output or sys.stdout.buffer)
+    pool.export(*sheet_target(output))
 
 
 @click.command()

@@ -1,13 +1,19 @@
 """Commands that ask for batches and follow jobs."""
 
-import sys
 from pathlib import Path
 
 import click
 
 from nextbatch.cli import options
 from nextbatch.cli.models import show_model
-from nextbatch.cli.output import notify, notify_warnings, print_json, print_records, say
+from nextbatch.cli.output import (
+    notify,
+    notify_warnings,
+    print_json,
+    print_records,
+    say,
+    sheet_target,
+)
 from nextbatch.client import Client
 from nextbatch.jobs import JOB_TYPES, Model, Selection
 from nextbatch.pool import Pool
@@ -122,6 +128,6 @@ def _check_new(output: Path | None) -> None:
 def _show_batch(selection: Selection, output: Path | None, as_json: bool) -> None:
     notify_warnings(selection.warnings)
     if output or not as_json:
-        selection.export(output or sys.stdout.buffer)
+        selection.export(*sheet_target(output))
     if as_json:
         print_json(selection)

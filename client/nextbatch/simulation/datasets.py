@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nextbatch.selecting import _labels
+from nextbatch.selecting import read_labels
 from nextbatch.sources import Source, open_source
 from nextbatch_core.tables.encoding import encode
 from nextbatch_core.tables.names import listed
@@ -88,7 +88,7 @@ def _load(
     if given is None:
         targets = {target: table.number_column(target) for target in table.names(Role.TARGET)}
     else:
-        names, columns = _labels(given, source, len(table))
+        names, columns = read_labels(given, source, len(table))
         targets = dict(zip(names, columns.T, strict=True))
     features, datasets = encode(table).features, []
     for target, labels in targets.items():

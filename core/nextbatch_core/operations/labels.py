@@ -16,6 +16,7 @@ from nextbatch_core.records.users import Token
 from nextbatch_core.records.views import Page
 from nextbatch_core.store import pools, rows
 from nextbatch_core.store.transaction import Transaction
+from nextbatch_core.tables.limits import MAX_MAGNITUDE
 from nextbatch_strategies.errors import InvalidInputError
 
 SMALL_SHEET_BYTES = 2**20
@@ -70,8 +71,8 @@ def check_measurements(
     faults = []
     for place, (index, target, value) in zip(places, measurements, strict=True):
         earlier, expected = first.setdefault((index, target), (place, value))
-        if not abs(value) <= rules.MAX_LABEL:
-            faults.append(f"{place}: {value} is past the limit of ±{rules.MAX_LABEL:g}")
+        if not abs(value) <= MAX_MAGNITUDE:
+            faults.append(f"{place}: {value} is past the limit of ±{MAX_MAGNITUDE:g}")
         elif mode is Mode.SET and value != expected:
             faults.append(
                 f"{place}: row {index} has {value} here and {expected} at {earlier}; if both "

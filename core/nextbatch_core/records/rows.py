@@ -15,7 +15,6 @@ from enum import StrEnum
 from nextbatch_strategies.errors import ConflictError
 
 MAX_ROWS_PER_REQUEST = 100_000
-MAX_LABEL = 1e150  # Squared errors must stay finite.
 
 
 class State(StrEnum):
@@ -174,8 +173,9 @@ def is_stale_failure(row: Row) -> bool:
 
 
 def _among(value: float, known: tuple[float, ...]) -> bool:
-    # A spreadsheet keeps 15 significant digits.
-    return any(math.isclose(value, other, rel_tol=1e-14) for other in known)
+    """A spreadsheet saves a number rounded, to as few as 9 significant digits in CSV."""
+    near = (other for other in known if math.isclose(value, other, rel_tol=1e-8))
+    return any(value == float(f"{other:.{n}g}") for other in near for n in range(9, 18))
 
 
 def _with_measurements(

@@ -2,6 +2,7 @@
 
 import logging
 import random
+import ssl
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -54,10 +55,13 @@ class Store:
                 "store_unavailable", "Redis refused the password. Correct NEXTBATCH_REDIS_URL."
             ) from None
         except (redis.ConnectionError, redis.TimeoutError, redis.ReadOnlyError) as error:
-            raise UnavailableError(
-                "store_unavailable",
-                "Redis is not answering. Try again shortly, with the same Idempotency-Key.",
-            ) from error
+            detail = "Redis is not answering. Try again shortly, with the same Idempotency-Key."
+            if isinstance(error.__context__, ssl.SSLCertVerificationError):
+                detail = (
+                    "Redis has a certificate that cannot be trusted. Name its authority in "
+                    "NEXTBATCH_REDIS_URL, as in ?ssl_ca_certs=FILE, and check the host name."
+                )
+            raise UnavailableError("store_unavailable", detail) from error
 
     def transact(self, work: Callable[[Transaction], T]) -> T:
         """Run `work` and apply its writes whole, starting again whenever what it read changed."""

@@ -12,6 +12,7 @@ _MONTH = (
 )
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
 _VALUE = re.compile(rf"true|false|(?=.*\d)(?:[\W\d]|{_MONTH}|[ap]m|(?<=[\d.])[et])++", re.I)
+_SIGNED_NUMBER = re.compile(r"[+-][0-9.]+")
 # Excel saves a longer integer in exponent notation.
 _SHORT_INTEGER = re.compile(r"0|[1-9][0-9]{0,10}")
 
@@ -25,6 +26,12 @@ def is_rewritten(text: str) -> bool:
 
 def guard(text: str) -> str:
     return "'" + text if is_rewritten(text.lstrip("'")) else text
+
+
+def guard_formula(text: str) -> str:
+    """For programs, which want text as it is. A formula is guarded in case a person opens it."""
+    is_formula = _FORMULA.match(text) and not _SIGNED_NUMBER.fullmatch(text)
+    return guard(text) if is_formula or text.startswith("'") else text
 
 
 def unguard(text: str) -> str:

@@ -6,16 +6,17 @@ import io
 import math
 import re
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date, datetime
 from enum import StrEnum
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import xlsxwriter
 
-from nextbatch_core.tables.guard import guard
+from nextbatch_core.tables.guard import guard, guard_formula
 from nextbatch_core.tables.limits import MAX_WRITTEN_WORKBOOK_CELLS, check_limit
 from nextbatch_core.tables.names import own_name
 from nextbatch_core.tables.records import Column, Role, Table
@@ -28,12 +29,19 @@ _DECIMAL = re.compile(r"-?(0|[1-9][0-9]{0,8})(\.[0-9]{0,5}[1-9])?")
 
 
 class SheetFormat(StrEnum):
+    """`plain` is CSV for programs: no byte order mark, and only formulas are guarded."""
+
     CSV = "csv"
     XLSX = "xlsx"
+    PLAIN = "plain"
+
+    @property
+    def suffix(self) -> str:
+        return ".xlsx" if self is SheetFormat.XLSX else ".csv"
 
     @property
     def media_type(self) -> str:
-        if self is SheetFormat.CSV:
+        if self is not SheetFormat.XLSX:
             return "text/csv; charset=utf-8"
         return "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
@@ -51,8 +59,9 @@ def write_sheet(
 
     A workbook is finished before its first chunk is given, so a refusal comes before any bytes.
     """
-    write = _write_csv if format == SheetFormat.CSV else _write_xlsx
-    return write(header, rows)
+    if format == SheetFormat.XLSX:
+        return _write_xlsx(header, rows)
+    return _write_csv(header, rows, is_plain=format == SheetFormat.PLAIN)
 
 
 def batch_sheet(
@@ -103,23 +112,26 @@ def _moment(text: str) -> date:
     return datetime.fromisoformat(text) if "T" in text else date.fromisoformat(text)
 
 
-def _write_csv(header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> Iterator[bytes]:
+def _write_csv(
+    header: Sequence[str], rows: Iterable[Sequence[Cell]], is_plain: bool
+) -> Iterator[bytes]:
     remaining = chain([header], rows)
-    is_first = True
+    spell = partial(_csv_cell, guard_formula if is_plain else guard)
+    may_mark = not is_plain
     while part := list(islice(remaining, 1 + _CHUNK_CELLS // len(header))):
         text = io.StringIO()
-        csv.writer(text).writerows(map(_csv_cell, row) for row in part)
+        csv.writer(text).writerows(map(spell, row) for row in part)
         chunk = text.getvalue().encode()
         # Excel needs the mark to see UTF-8, but scripts trip over it: ASCII goes without.
-        yield codecs.BOM_UTF8 + chunk if is_first and not chunk.isascii() else chunk
-        is_first = False
+        yield codecs.BOM_UTF8 + chunk if may_mark and not chunk.isascii() else chunk
+        may_mark = False
 
 
-def _csv_cell(cell: Cell) -> str:
+def _csv_cell(guarded: Callable[[str], str], cell: Cell) -> str:
     if isinstance(cell, float):
         return "" if math.isnan(cell) else str(cell).removesuffix(".0")
     if isinstance(cell, str):
-        return guard(cell)
+        return guarded(cell)
     return "" if cell is None else str(cell)
 
 

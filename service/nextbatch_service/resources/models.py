@@ -54,7 +54,9 @@ def _add_prediction_routes(kind: Kind) -> None:
     def export(tx: Transaction, caller: Token, job_id: str, query: Any) -> Download:
         """Download the predictions."""
         content = analyses.predictions_sheet(tx, caller, kind, job_id, query.format)
-        return Download(f"predictions-{job_id}.{query.format}", query.format.media_type, content)
+        return Download(
+            f"predictions-{job_id}{query.format.suffix}", query.format.media_type, content
+        )
 
     list_rows.__name__, export.__name__ = f"list_{kind}_rows", f"export_{kind}"
     resource.route(f"GET /{kind}s/<job_id>/rows", Page[PredictedRow], query=PageQuery)(list_rows)

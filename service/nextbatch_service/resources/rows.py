@@ -69,4 +69,4 @@ def list_history(tx: Transaction, caller: Token, pool_id: str, query: Any) -> Pa
 def export_pool(tx: Transaction, caller: Token, pool_id: str, query: Any) -> Download:
     """Download the whole pool with its states and labels."""
     content = rows.export(tx, caller, pool_id, query.format)
-    return Download(f"pool-{pool_id}.{query.format}", query.format.media_type, content)
+    return Download(f"pool-{pool_id}{query.format.suffix}", query.format.media_type, content)

@@ -42,4 +42,4 @@ def list_selection_rows(tx: Transaction, caller: Token, job_id: str, query: Any)
 def export_selection(tx: Transaction, caller: Token, job_id: str, query: Any) -> Download:
     """Download the batch as a sheet to fill in."""
     content = selections.sheet(tx, caller, job_id, query.format)
-    return Download(f"batch-{job_id}.{query.format}", query.format.media_type, content)
+    return Download(f"batch-{job_id}{query.format.suffix}", query.format.media_type, content)

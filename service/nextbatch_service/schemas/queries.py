@@ -44,7 +44,9 @@ class TokensQuery(PageQuery, UserQuery):
 
 
 class FormatQuery(RecordSchema):
-    format = choice("The kind of file.", SheetFormat, default=SheetFormat.CSV)
+    format = choice(
+        "`plain` is CSV for programs, with text as it is.", SheetFormat, default=SheetFormat.CSV
+    )
 
 
 class LayoutQuery(RecordSchema):

@@ -24,7 +24,7 @@ def table():
 
 def opened(chunks, format):
     content = b"".join(chunks)
-    if format is SheetFormat.CSV:
+    if format is not SheetFormat.XLSX:
         return list(csv.reader(io.StringIO(content.decode("utf-8-sig"))))
     return [list(row) for row in openpyxl.load_workbook(io.BytesIO(content)).active.values]
 

@@ -10,6 +10,7 @@ from functools import partial
 
 import numpy as np
 
+from nextbatch_core.batching import batched
 from nextbatch_core.errors import TooLargeError
 from nextbatch_core.operations import labels, ledger
 from nextbatch_core.operations.leases import Lease
@@ -25,7 +26,7 @@ from nextbatch_core.tables.pools import read_pool, read_rows
 from nextbatch_core.tables.ranges import generate
 from nextbatch_core.tables.records import Reading, Role, Table
 from nextbatch_worker.files import open_upload
-from nextbatch_worker.writing import batched, write_table
+from nextbatch_worker.writing import write_table
 
 _RECORDS_PER_WRITE = 20_000
 _BYTES_PER_ID = 64  # Redis's own, beside the text.
