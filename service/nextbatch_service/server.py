@@ -7,8 +7,7 @@ from flask import Flask
 from gunicorn.app.base import BaseApplication
 
 from nextbatch_core import logs
-from nextbatch_core.operations.sweeping import sweep
-from nextbatch_core.repeating import repeat
+from nextbatch_core.operations.sweeping import keep_sweeping
 from nextbatch_core.settings import Settings
 from nextbatch_service.app import create_app
 from nextbatch_service.polling import THREADS
@@ -23,7 +22,7 @@ def run_api(settings: Settings, bind: str, processes: int) -> None:
 
     def start_sweeping(worker: Any) -> None:
         """Workers sweep too. This shows their death, and ends reservations, when none is left."""
-        repeat(lambda: sweep(app.extensions["nextbatch.store"]), settings.lease_seconds / 2)
+        keep_sweeping(app.extensions["nextbatch.store"])
 
     options = {
         "bind": bind,

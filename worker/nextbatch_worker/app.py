@@ -1,12 +1,13 @@
 """A Celery worker for one queue."""
 
 import gc
+import logging
 import os
-import resource
 import socket
 from typing import Any
 
 from celery import Celery, signals
+from celery.apps import worker as celery_worker
 from threadpoolctl import threadpool_limits
 
 from nextbatch_core import logs
@@ -21,14 +22,20 @@ from nextbatch_worker.running import run_job
 _KILL_GRACE_SECONDS = 30
 
 
-def run_worker(settings: Settings, queue: Queue, slots: int) -> None:
-    """Run jobs, `slots` at a time. On SIGTERM, finish those that are running and return."""
-    logs.configure()
+def run_worker(settings: Settings, queue: Queue, slots: int, grace: float) -> None:
+    """Run jobs, `slots` at a time.
+
+    On SIGTERM, take no more, finish those that end within `grace` seconds, hand back the rest, and
+    return.
+    """
+    _configure_logs()
     app = Celery("nextbatch", set_as_current=False)
     app.conf.update(
         celery_options(settings),
         task_soft_time_limit=settings.job_seconds,
         task_time_limit=settings.job_seconds + _KILL_GRACE_SECONDS,
+        # In KiB. What a job leaves allocated must not count against the next.
+        worker_max_memory_per_child=settings.job_bytes and settings.job_bytes // 2 // 1024,
         worker_lost_wait=2,
         worker_redirect_stdouts=False,
     )
@@ -41,10 +48,9 @@ def run_worker(settings: Settings, queue: Queue, slots: int) -> None:
         run_job(store, job_id, queue, task.request.id)
 
     app.task(deliver, name=TASK_NAME, bind=True)
-    signals.setup_logging.connect(lambda **_: None, weak=False)  # Keeps Celery from its own set-up.
-    signals.worker_process_init.connect(lambda **_: _limit_memory(settings), weak=False)
     signals.worker_ready.connect(lambda **_: keeper.start(), weak=False)
-    signals.worker_shutting_down.connect(lambda **_: keeper.stop(), weak=False)
+    signals.worker_shutting_down.connect(lambda **_: keeper.stop(grace), weak=False)
+    signals.worker_shutdown.connect(lambda **_: keeper.leave(), weak=False)
 
     for strategy in CATALOG.values():
         strategy.load()  # Before the fork, so that no job waits for an import.
@@ -61,11 +67,14 @@ def run_worker(settings: Settings, queue: Queue, slots: int) -> None:
     ).start()
 
 
+def _configure_logs() -> None:
+    """Every line is JSON, also those that Celery would print past the logging module."""
+    logs.configure()
+    signals.setup_logging.connect(lambda **_: None, weak=False)  # Keeps Celery from its own set-up.
+    logging.getLogger("multiprocessing").handlers = logging.root.handlers[:]  # It never propagates.
+    celery_worker.safe_say = lambda message, *_: logging.getLogger("nextbatch.worker").info(message)
+
+
 def _producer(settings: Settings) -> Any:
     """The keeper's threads share no connection with the consumer."""
     return Celery("nextbatch", set_as_current=False, changes=celery_options(settings))
-
-
-def _limit_memory(settings: Settings) -> None:
-    if settings.job_bytes:
-        resource.setrlimit(resource.RLIMIT_DATA, (settings.job_bytes, settings.job_bytes))

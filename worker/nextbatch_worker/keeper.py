@@ -4,36 +4,102 @@ Leases are renewed here and not in the job's own process, where a long call that
 starve a thread. When that process dies, Celery drops its request, and the lease runs out.
 """
 
+import logging
+import mmap
+import os
+import signal
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
 from celery.worker import state
 
+from nextbatch_core.errors import Refusal, UnavailableError
+from nextbatch_core.operations import jobs as lifecycle
 from nextbatch_core.operations import leases
-from nextbatch_core.operations.sweeping import sweep
-from nextbatch_core.records.jobs import Queue, Worker
+from nextbatch_core.operations.sweeping import keep_sweeping
+from nextbatch_core.records.jobs import Job, Queue, Status, Worker
 from nextbatch_core.repeating import repeat
-from nextbatch_core.store import monitoring
+from nextbatch_core.store import jobs, monitoring
 from nextbatch_core.store.connection import Store
 from nextbatch_core.store.transaction import Transaction
 from nextbatch_worker.cache import FeatureCache
 
 _RENEWALS_PER_LEASE = 5
 _TRIM_SECONDS = 3600
+_WATCH_SECONDS = 0.1
+
+log = logging.getLogger("nextbatch.worker")
 
 
 class Keeper:
     def __init__(self, store: Store, name: str, queue: Queue, slots: int) -> None:
         self._store, self._name, self._queue, self._slots = store, name, queue, slots
         self._is_stopping = False
+        self._settling = threading.Lock()  # The worker must not exit between a kill and its record.
 
     def start(self) -> None:
         settings = self._store.settings
         pause = settings.lease_seconds / _RENEWALS_PER_LEASE
         repeat(lambda: self._store.transact(self._renew), pause)
-        repeat(lambda: sweep(self._store), pause)
+        keep_sweeping(self._store)
+        if limit := settings.job_bytes:
+            repeat(lambda: self._limit_memory(limit), _WATCH_SECONDS)
         repeat(FeatureCache(settings).trim, _TRIM_SECONDS)
 
-    def stop(self) -> None:
-        """Stop counting as a live worker. Jobs that are still running keep their leases."""
+    def stop(self, grace: float) -> None:
+        """Stop counting as a live worker. Running jobs keep their leases for `grace` seconds."""
         self._is_stopping = True
+        timer = threading.Timer(min(grace, threading.TIMEOUT_MAX), self._cut_short)
+        timer.daemon = True
+        timer.start()
+
+    def leave(self) -> None:
+        self._is_stopping = True
+        with self._settling, suppress(UnavailableError):
+            self._store.transact(lambda tx: monitoring.withdraw(tx, self._name))
+
+    def _cut_short(self) -> None:
+        """Unlike a lease that runs out, this frees a job at once and costs it no attempt."""
+
+        def hand_back(tx: Transaction, job: Job) -> None:
+            lifecycle.requeue(tx, replace(job, status=Status.QUEUED))
+
+        for request in list(state.active_requests):
+            self._kill(request, hand_back, "job handed back")
+
+    def _limit_memory(self, limit: int) -> None:
+        """RLIMIT_DATA would also count what is only reserved, of which Arrow alone takes 1 GB."""
+        detail = (
+            f"The job ran out of memory: it passed the limit of {limit:,} bytes. Try a smaller "
+            "one, or ask the admin to raise NEXTBATCH_JOB_BYTES."
+        )
+
+        def fail(tx: Transaction, job: Job) -> None:
+            lifecycle.end(tx, job, Status.FAILED, Refusal(500, "out_of_memory", detail))
+
+        for request in list(state.active_requests):
+            if _private_bytes(request.worker_pid) > limit:
+                self._kill(request, fail, "job passed its memory limit")
+
+    def _kill(self, request: Any, settle: Callable[[Transaction, Job], None], note: str) -> None:
+        """Kill a job's process, then `settle` the job. With the store away, its lease runs out."""
+
+        def if_held(tx: Transaction) -> bool:
+            job = jobs.load(tx, request.args[0])
+            if job is None or job.holder != request.id:
+                return False
+            settle(tx, job)
+            return True
+
+        with self._settling, suppress(UnavailableError):
+            with suppress(ProcessLookupError):
+                os.kill(request.worker_pid, signal.SIGKILL)
+            if self._store.transact(if_held):
+                log.warning(note, extra={"fields": {"job_id": request.args[0]}})
 
     def _renew(self, tx: Transaction) -> None:
         deliveries = [(request.args[0], request.id) for request in list(state.active_requests)]
@@ -43,3 +109,12 @@ class Keeper:
         else:
             worker = Worker(self._name, self._queue, self._slots, len(deliveries), tx.now)
             monitoring.announce(tx, worker)
+
+
+def _private_bytes(pid: int) -> int:
+    """Resident memory less mapped files, such as cached features. Only Linux tells it."""
+    try:
+        _, resident, shared, *_ = map(int, Path(f"/proc/{pid}/statm").read_bytes().split())
+    except OSError:
+        return 0
+    return (resident - shared) * mmap.PAGESIZE

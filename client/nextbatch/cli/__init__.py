@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from nextbatch.cli import accounts, labels, local, models, pools, selections, serving
+from nextbatch.cli import accounts, backups, labels, local, models, pools, selections, serving
 from nextbatch.cli.output import notify
 from nextbatch.cli.simulate import simulate
 from nextbatch.sources import NextbatchWarning
@@ -46,7 +46,14 @@ _SECTIONS: dict[str, list[click.Command]] = {
         accounts.token,
         accounts.user,
     ],
-    "Running the service": [serving.serve, serving.api, serving.worker, accounts.queues],
+    "Running the service": [
+        serving.serve,
+        serving.api,
+        serving.worker,
+        accounts.queues,
+        backups.backup,
+        backups.restore,
+    ],
 }
 
 

@@ -5,6 +5,7 @@ import signal
 import sys
 import time
 from pathlib import Path
+from socket import gethostname
 
 import click
 import platformdirs
@@ -13,6 +14,7 @@ from nextbatch.cli.output import notify, notify_warnings
 from nextbatch.login import is_logged_in_elsewhere, save_login
 from nextbatch_core.records.jobs import Queue
 from nextbatch_core.settings import Settings
+from nextbatch_strategies.errors import NextbatchError
 
 _STOP_SIGNALS = [
     getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
@@ -24,18 +26,21 @@ _host_option = click.option(
 _port_option = click.option(
     "--port", type=click.IntRange(0, 65535), default=8000, show_default=True
 )
-data_dir_option = click.option(
-    "--data-dir",
-    type=click.Path(file_okay=False, path_type=Path),
-    default=lambda: platformdirs.user_data_path("nextbatch"),
-    help="Where the data, the logs and the admin's token are kept.",
-)
+
+
+def default_data_dir() -> Path:
+    return platformdirs.user_data_path("nextbatch")
 
 
 @click.command()
 @_host_option
 @_port_option
-@data_dir_option
+@click.option(
+    "--data-dir",
+    type=click.Path(file_okay=False, path_type=Path),
+    default=default_data_dir,
+    help="Where the data, the logs and the admin's token are kept.",
+)
 def serve(host: str, port: int, data_dir: Path) -> None:
     """Run the whole service on this machine.
 
@@ -78,14 +83,36 @@ def api(host: str, port: int, processes: int, socket: int | None) -> None:
 @click.command()
 @click.option("--queue", type=click.Choice([queue.value for queue in Queue]), required=True)
 @click.option("--slots", type=click.IntRange(1), help="Jobs at once. By default, by the cores.")
-def worker(queue: str, slots: int | None) -> None:
+@click.option(
+    "--grace",
+    type=click.FloatRange(0),
+    default=20,
+    show_default=True,
+    help="Seconds that jobs get to finish after SIGTERM, before they are handed back.",
+)
+@click.option("--check", is_flag=True, help="Only ask whether this host has a live worker for it.")
+def worker(queue: str, slots: int | None, grace: float, check: bool) -> None:
     """Run a worker for one queue alone, on NEXTBATCH_REDIS_URL."""
     settings = Settings.from_environment()
+    if check:
+        _check_worker(settings, Queue(queue))
+        return
     os.environ["OMP_NUM_THREADS"] = "1"  # Once OpenMP has threads, a forked process crashes in it.
     from nextbatch_worker.app import run_worker
 
     half = (os.cpu_count() or 1) // 2
-    run_worker(settings, Queue(queue), slots or min(max(half, 2 if queue == Queue.FAST else 1), 8))
+    slots = slots or min(max(half, 2 if queue == Queue.FAST else 1), 8)
+    run_worker(settings, Queue(queue), slots, grace)
+
+
+def _check_worker(settings: Settings, queue: Queue) -> None:
+    from nextbatch_core.store.connection import Store
+    from nextbatch_core.store.monitoring import live_workers
+
+    host, live = gethostname(), Store(settings).transact(live_workers)
+    if not any(each.queue is queue and each.name.endswith(f"@{host}") for each in live):
+        # Its exit code is 1, the only one that Docker defines as unhealthy.
+        raise NextbatchError("no_worker", f"No worker on {host} serves the queue {queue}.")
 
 
 def _stop(*_: object) -> None:

@@ -2,12 +2,14 @@
 
 import hashlib
 import os
+import re
 import shutil
+import socket
 import sys
 from pathlib import Path
 from urllib.parse import quote
 
-from nextbatch_strategies.errors import NextbatchError
+from nextbatch_strategies.errors import InvalidInputError, NextbatchError
 
 _LONGEST_SOCKET_PATH = 100
 _SETTINGS = {
@@ -20,22 +22,45 @@ _SETTINGS = {
 }
 
 
-def command(folder: Path) -> list[str]:
+def program() -> str:
     search = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
     found = (shutil.which(name, path=search) for name in ("redis-server", "valkey-server"))
-    if (program := next(filter(None, found), None)) is None:
+    if (path := next(filter(None, found), None)) is None:
         raise NextbatchError(
             "no_redis",
             "Neither redis-server nor valkey-server is on PATH. Install one with `sudo apt-get "
             "install redis-server`, `brew install redis` or `conda install -c conda-forge "
             "redis-server`. Or set NEXTBATCH_REDIS_URL to a Redis that you have.",
         )
-    settings = {**_SETTINGS, "dir": str(folder), "unixsocket": str(_socket(folder))}
-    return [program, *(word for name, value in settings.items() for word in (f"--{name}", value))]
+    return path
+
+
+def command(folder: Path, memory: str | None = None) -> list[str]:
+    """`memory` is in Redis's notation, as in 8gb.
+
+    By default it is half of the machine's, so that an upload is refused before the kernel would
+    kill Redis for it.
+    """
+    half = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
+    if memory and not re.fullmatch(r"\d+([kmg]b?)?", memory, re.IGNORECASE):
+        detail = f"Correct NEXTBATCH_REDIS_MEMORY. It is {memory!r}, and not a size such as 8gb."
+        raise InvalidInputError("invalid_setting", detail)
+    settings = {
+        **_SETTINGS,
+        "dir": str(folder),
+        "unixsocket": str(_socket(folder)),
+        "maxmemory": memory or str(half),
+    }
+    return [program(), *(word for name, value in settings.items() for word in (f"--{name}", value))]
 
 
 def url(folder: Path) -> str:
     return f"unix://{_socket(folder)}?db=0"
+
+
+def is_listening(folder: Path) -> bool:
+    with socket.socket(socket.AF_UNIX) as probe:
+        return probe.connect_ex(str(_socket(folder))) == 0
 
 
 def _socket(folder: Path) -> Path:

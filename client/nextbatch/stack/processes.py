@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -12,17 +13,22 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 _PR_SET_PDEATHSIG = 1
+_LOG_BYTES = 50 * 2**20
 
 
 @dataclass
 class Child:
-    """On Linux, `orphan_signal` reaches it even if the parent is killed outright."""
+    """On Linux, `orphan_signal` reaches it even if the parent is killed outright.
+
+    The kernel sends it when the *thread* that called `start` ends, so use one that lasts.
+    """
 
     command: Sequence[str]
     environment: Mapping[str, str]
     log: Path
     orphan_signal: signal.Signals = signal.SIGTERM
     descriptors: Sequence[int] = ()
+    folder: Path | None = None
     _process: subprocess.Popen[bytes] | None = field(default=None, init=False)
 
     @property
@@ -41,6 +47,7 @@ class Child:
             self._process = subprocess.Popen(
                 self.command,
                 env=self.environment,
+                cwd=self.folder,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -48,6 +55,13 @@ class Child:
                 start_new_session=True,  # Ctrl-C goes to the parent, which stops all in order.
                 preexec_fn=prctl and (lambda: prctl(_PR_SET_PDEATHSIG, int(self.orphan_signal))),
             )
+
+    def rotate_log(self) -> None:
+        """Keep one older log. The child holds the file open, so it is copied and then emptied."""
+        with suppress(OSError):  # A missing log or a full disk must not stop the service.
+            if self.log.stat().st_size > _LOG_BYTES:
+                shutil.copyfile(self.log, f"{self.log}.1")
+                os.truncate(self.log, 0)
 
     def terminate(self) -> None:
         if self._process:

@@ -29,7 +29,8 @@ ADMIN = "admin"
 
 _START_SECONDS = 600  # Redis may have gigabytes to load.
 _FOREIGN_REDIS_SECONDS = 10
-_GRACE_SECONDS = 8
+_GRACE_SECONDS = 9
+_JOB_GRACE = "5"
 
 
 class Stack:
@@ -65,7 +66,7 @@ class Stack:
             self.token = self._admin_token()
             self._start("api", ["api", "--socket", str(listener.fileno())], [listener.fileno()])
             for queue in Queue:
-                self._start(queue.value, ["worker", "--queue", queue.value])
+                self._start(queue.value, ["worker", "--queue", queue, "--grace", _JOB_GRACE])
             self.wait_until_ready()
             self._cleanup = cleanup.pop_all()
         return self
@@ -78,6 +79,8 @@ class Stack:
         dead = [name for name, child in self.children.items() if not child.is_running]
         for name in dead:
             self.children[name].start()
+        for child in self.children.values():
+            child.rotate_log()
         return dead
 
     def wait_until_ready(self) -> None:
@@ -126,7 +129,8 @@ class Stack:
             data.mkdir(mode=0o700, exist_ok=True)
             self.environment["NEXTBATCH_REDIS_URL"] = private_redis.url(data)
             # Redis holds the folder's lock too, so that two can never write the same files.
-            command, log = private_redis.command(data), self._log("redis")
+            command = private_redis.command(data, self.environment.get("NEXTBATCH_REDIS_MEMORY"))
+            log = self._log("redis")
             self.children["redis"] = Child(command, self.environment, log, descriptors=[self._lock])
             self.children["redis"].start()
         self.store = Store(Settings.from_environment(self.environment))
@@ -179,7 +183,7 @@ class Stack:
                 time.sleep(0.05)
 
     def _stop(self) -> None:
-        """Redis goes last, so that jobs can finish. One that is cut short runs again next time."""
+        """Redis goes last, so that jobs can finish, or be handed back for the next start."""
         redis = [child for name, child in self.children.items() if name == "redis"]
         for group in ([child for child in self.children.values() if child not in redis], redis):
             deadline = time.monotonic() + _GRACE_SECONDS

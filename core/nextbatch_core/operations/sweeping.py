@@ -1,7 +1,8 @@
 """What must happen when time runs out. Any number of processes may sweep at once."""
 
 import logging
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
@@ -10,6 +11,7 @@ from nextbatch_core.errors import Refusal, UnavailableError
 from nextbatch_core.operations import jobs as lifecycle
 from nextbatch_core.operations import selections
 from nextbatch_core.records.jobs import Job, Status
+from nextbatch_core.repeating import repeat
 from nextbatch_core.store import jobs, schedule
 from nextbatch_core.store.connection import RESEND_SECONDS, Store
 from nextbatch_core.store.schedule import Timer
@@ -17,15 +19,37 @@ from nextbatch_core.store.transaction import Transaction
 
 MAX_ATTEMPTS = 3
 _LONGEST_RESEND_SECONDS = 120
+_SWEEPS_PER_LEASE = 5
 
 log = logging.getLogger("nextbatch.sweep")
 
 
-def sweep(store: Store) -> None:
-    for timer, act in _ACTIONS.items():
+def keep_sweeping(store: Store) -> None:
+    """Sweep in the background.
+
+    No worker can renew a lease while the store is away. So after a silence that may have been that
+    long, they get half a lease to do so before any is taken for dead.
+    """
+    lease = store.settings.lease_seconds
+    answered = steady_since = time.monotonic()
+
+    def turn() -> None:
+        nonlocal answered, steady_since
+        store.transact(lambda tx: tx.now)
+        if (now := time.monotonic()) - answered > lease / 2:
+            steady_since = now
+        answered = now
+        is_steady = now - steady_since >= lease / 2
+        sweep(store, [timer for timer in Timer if is_steady or timer is not Timer.DUE])
+
+    repeat(turn, lease / _SWEEPS_PER_LEASE)
+
+
+def sweep(store: Store, timers: Iterable[Timer] = Timer) -> None:
+    for timer in timers:
         for job_id in store.transact(partial(schedule.elapsed, timer=timer)):
             try:
-                if again := store.transact(partial(_handle, timer, act, job_id)):
+                if again := store.transact(partial(_handle, timer, job_id)):
                     store.send(again.id, again.queue)
             except UnavailableError:
                 raise
@@ -33,14 +57,12 @@ def sweep(store: Store) -> None:
                 log.exception("timer failed", extra={"fields": {"job_id": job_id}})
 
 
-def _handle(
-    timer: Timer, act: Callable[[Transaction, Job], Job | None], job_id: str, tx: Transaction
-) -> Job | None:
+def _handle(timer: Timer, job_id: str, tx: Transaction) -> Job | None:
     job = jobs.load(tx, job_id)
     if not schedule.has_elapsed(tx, timer, job_id):
         return None
     schedule.stop(tx, timer, job_id)
-    return act(tx, job) if job else None
+    return _ACTIONS[timer](tx, job) if job else None
 
 
 def _recover(tx: Transaction, job: Job) -> Job | None:

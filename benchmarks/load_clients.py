@@ -1,0 +1,96 @@
+"""Clients in the ask-and-tell loop that keep their own record, and its audit against the store."""
+
+import itertools
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from nextbatch import Client
+from nextbatch.pool import Pool
+from nextbatch_core.records.results import Proposal
+from nextbatch_core.records.rows import State
+
+COLUMNS = 8
+
+_serials = itertools.count(1)
+
+
+@dataclass
+class Record:
+    """What the service has acknowledged about one pool. Any number of threads may add to it.
+
+    `batches` has each selection's rows by its id, and none for one that failed.
+    """
+
+    pool: str
+    rows: int
+    appended: list[int] = field(default_factory=list)
+    batches: dict[str, tuple[int, ...]] = field(default_factory=dict)
+    labels: list[tuple[int, float]] = field(default_factory=list)
+
+
+def table(rows: int, seed: int) -> bytes:
+    numbers = np.random.default_rng(seed).uniform(size=(rows, COLUMNS)).round(6)
+    header = ",".join(f"x{column}" for column in range(COLUMNS))
+    return "\n".join([header, *(",".join(map(str, row)) for row in numbers.tolist())]).encode()
+
+
+def upload(client: Client, rows: int, seed: int) -> Record:
+    return Record(client.upload(table(rows, seed)).id, rows)
+
+
+def ask(pool: Pool, record: Record, size: int, strategy: str) -> tuple[int, ...]:
+    """Raises the selection's error, if it fails."""
+    selection = pool.ask(size, strategy, wait=False)
+    record.batches[selection.id] = ()
+    record.batches[selection.id] = selection.wait().indices
+    return record.batches[selection.id]
+
+
+def tell(pool: Pool, record: Record, indices: Iterable[int]) -> None:
+    """Each value is sent once, as a replicate, so that applying it twice would show."""
+    labels = [(index, index % 7 + next(_serials) / 2**30) for index in indices]
+    pool.tell(labels, mode="replicate")
+    record.labels.extend(labels)
+
+
+def audit(client: Client, record: Record) -> list[str]:
+    """Each way in which the store differs from the record, once the clients have stopped."""
+    pool, told = client.pool(record.pool), Counter(record.labels)
+    history = Counter((event.index, event.value) for event in pool.labels())
+    held = Counter(
+        (row.index, value)
+        for row in pool.rows(State.LABELED)
+        for value in row.labels["y"].measurements
+    )
+    selections = list(pool.jobs())
+    batches = {job.id: job.indices for job in selections if isinstance(job, Proposal)}
+    given = Counter(index for indices in batches.values() for index in indices)
+    labeled = {index for index, _ in told}
+    pending = {row.index for row in pool.rows(State.PENDING)}
+    status = pool.status()
+    counted = status.counts[State.LABELED], status.counts[State.PENDING]
+    faults = {
+        "labels lost": len((told - history) | (told - held)),
+        "labels applied twice or never sent": len((history - told) | (held - told)),
+        "rows given twice": sum(times > 1 for times in given.values()),
+        "rows wrongly pending or not": len(pending ^ (given.keys() - labeled)),
+        "counts wrong": int(counted != (len(labeled), len(pending))),
+        "selections not as acknowledged": len(batches.items() ^ record.batches.items()),
+        "rows lost or added twice": abs(status.rows - record.rows - sum(record.appended)),
+        "jobs not ended": sum(not job.status.is_final for job in selections),
+    }
+    return [f"pool {record.pool}: {count} {fault}" for fault, count in faults.items() if count]
+
+
+def wait_until(
+    condition: Callable[[], object], what: str, seconds: float = 180, pause: float = 0.05
+) -> None:
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"Waited {seconds:g} s for {what}.")
+        time.sleep(pause)

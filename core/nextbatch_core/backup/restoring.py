@@ -1,0 +1,191 @@
+"""Add a backup's pools and users to a store, all at once, and change nothing that is there."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import partial
+from typing import IO
+from zipfile import BadZipFile, ZipFile
+
+import numpy as np
+
+from nextbatch_core.backup import archive
+from nextbatch_core.backup.archive import (
+    Account,
+    Entry,
+    Folder,
+    Manifest,
+    SavedPool,
+    SavedSelection,
+)
+from nextbatch_core.batching import batched
+from nextbatch_core.errors import StorageFullError, UnavailableError
+from nextbatch_core.records.pools import Pool
+from nextbatch_core.records.rows import Event, Row
+from nextbatch_core.store import jobs, pools, rows, schedule, users
+from nextbatch_core.store.chunks import StoredTable
+from nextbatch_core.store.connection import Store
+from nextbatch_core.store.drafts import Draft
+from nextbatch_core.store.schedule import Timer
+from nextbatch_core.store.transaction import Transaction
+from nextbatch_core.tables.records import Table
+from nextbatch_strategies.arrays import Progress, no_progress, part
+from nextbatch_strategies.errors import ConflictError, InvalidInputError
+
+_CHUNKS_PER_WRITE = 16
+_RECORDS_PER_WRITE = 5000
+_SELECTIONS_PER_WRITE = 100
+
+
+@dataclass(frozen=True)
+class _Drafted:
+    """`expiries` are those of its reservations, by selection."""
+
+    pool: Pool
+    expiries: dict[str, datetime]
+
+
+def restore(
+    store: Store,
+    source: str | os.PathLike[str] | IO[bytes],
+    pool: str | None = None,
+    *,
+    progress: Progress = no_progress,
+) -> Manifest:
+    """Restore all that the backup holds, or the `pool` with that id or name."""
+    with _opened(source) as zipped:
+        root = Folder(zipped)
+        manifest = root.read_manifest()
+        entries = manifest.pools if pool is None else (archive.choose(manifest.pools, pool),)
+        accounts = list(root.read_lines(archive.ACCOUNTS, Account))
+        store.transact(partial(_require_absent, entries=entries))
+        draft = Draft(store)
+        try:
+            drafted = []
+            for at, entry in enumerate(entries):
+                share = part(progress, at / len(entries), (at + 1) / len(entries))
+                drafted.append(_draft_pool(store, draft, root.pool(entry.id), entry, share))
+            if pool is not None:
+                named = {drafted[0].pool.owner, *drafted[0].pool.members}
+                accounts = [Account(each.user, {}) for each in accounts if each.user.name in named]
+
+            def publish(tx: Transaction) -> Manifest:
+                _require_absent(tx, entries)
+                warnings = [_add_account(tx, account) for account in accounts]
+                draft.publish(tx)
+                for each in drafted:
+                    _list_pool(tx, each)
+                names = tuple(account.user.name for account in accounts)
+                notices = (*manifest.warnings, *filter(None, warnings))
+                return replace(manifest, pools=entries, users=names, warnings=notices)
+
+            return store.transact(publish)
+        except StorageFullError:
+            detail = "The backup does not fit. Nothing was changed. Give Redis more memory."
+            raise StorageFullError("storage_full", detail) from None
+        finally:
+            with suppress(UnavailableError):
+                store.transact(draft.discard)
+
+
+def _opened(source: str | os.PathLike[str] | IO[bytes]) -> ZipFile:
+    try:
+        return ZipFile(source)
+    except (BadZipFile, NotImplementedError, ValueError):
+        raise archive.damaged("it is cut off, or is no ZIP file") from None
+    except OSError as error:
+        detail = f"{source} cannot be read: {error.strerror}. Check the name."
+        raise InvalidInputError("invalid_backup", detail) from None
+
+
+def _require_absent(tx: Transaction, entries: Sequence[Entry]) -> None:
+    present = [f"{entry.name!r} ({entry.id})" for entry in entries if pools.load(tx, entry.id)]
+    if present:
+        raise ConflictError(
+            "pool_exists",
+            f"The pool {present[0]} is here already, and may have newer labels. Nothing was "
+            "changed. Delete it first, or name a missing pool with --pool.",
+            present,
+        )
+
+
+def _draft_pool(
+    store: Store, draft: Draft, folder: Folder, entry: Entry, progress: Progress
+) -> _Drafted:
+    saved = folder.read("pool.json", SavedPool)
+    pool = saved.pool
+    if pool.id != entry.id:
+        raise archive.damaged(f"{folder.prefix} holds another pool")
+    draft.write(lambda tx: pools.save_description(tx, pool, saved.description))
+    draft.write(lambda tx: pools.save_rounds(tx, pool, saved.rounds))
+    _draft_table(store, draft, folder, saved, progress)
+    for some in batched(folder.read_lines("rows.jsonl", Row), _RECORDS_PER_WRITE):
+        if not all(0 <= row.index < pool.rows for row in some):
+            raise archive.damaged(f"{folder.prefix}rows.jsonl names a row that the table lacks")
+        draft.write(partial(rows.save, pool=pool, rows=some))
+    for events in batched(folder.read_lines("history.jsonl", Event), _RECORDS_PER_WRITE):
+        draft.write(partial(rows.record, pool=pool, events=events))
+    expiries: dict[str, datetime] = {}
+    selections = folder.read_lines("selections.jsonl", SavedSelection)
+    for done in batched(selections, _SELECTIONS_PER_WRITE):
+        if any(each.job.pool != pool.id for each in done):
+            raise archive.damaged(f"{folder.prefix}selections.jsonl names another pool")
+        draft.write(partial(_save_selections, selections=done))
+        expiries |= {each.job.id: each.proposal.expires for each in done if each.proposal.expires}
+    return _Drafted(pool, expiries)
+
+
+def _draft_table(
+    store: Store, draft: Draft, folder: Folder, saved: SavedPool, progress: Progress
+) -> None:
+    columns, pool = saved.description.columns, replace(saved.pool, rows=0)
+    for number in range(saved.parts):
+        table = folder.read_part(number, columns)
+        _extend(draft, store.transact(partial(pools.table, pool=pool, columns=columns)), table)
+        if table.ids is not None:
+            stored = pools.id_table(pool)
+            alone = Table(stored.columns, np.empty((len(table), 0)), {"id": table.ids})
+            _extend(draft, stored, alone)
+            draft.write(partial(pools.save_indices, pool=pool, ids=table.ids, first=pool.rows))
+        pool = replace(pool, rows=pool.rows + len(table))
+        progress((number + 1) / saved.parts)
+    if pool.rows != saved.pool.rows:
+        raise archive.damaged(f"{folder.prefix}table has {pool.rows} of {saved.pool.rows} rows")
+
+
+def _extend(draft: Draft, stored: StoredTable, table: Table) -> None:
+    for chunks in batched(stored.extension(draft.tail(stored), table), _CHUNKS_PER_WRITE):
+        draft.write(partial(stored.write, chunks=chunks), sum(len(chunk) for _, chunk in chunks))
+
+
+def _save_selections(tx: Transaction, selections: Sequence[SavedSelection]) -> None:
+    for selection in selections:
+        jobs.create(tx, selection.job, selection.request)
+        jobs.save_result(tx, selection.job, selection.proposal)
+
+
+def _list_pool(tx: Transaction, drafted: _Drafted) -> None:
+    pools.save(tx, drafted.pool)
+    users.add_stored_bytes(tx, drafted.pool.owner, drafted.pool.bytes)
+    for job_id, expires in drafted.expiries.items():
+        schedule.start(tx, Timer.RESERVATION, job_id, expires)
+
+
+def _add_account(tx: Transaction, account: Account) -> str | None:
+    """Gives a warning if the name is another account's.
+
+    An account that is here keeps its own tokens, so that a revoked one stays revoked. A namesake
+    with the same rights and no pool, such as a new deployment's admin, is taken to be the same
+    person, and gains the saved tokens.
+    """
+    user, present = account.user, users.load(tx, account.user.name)
+    if present and present.created == user.created:
+        return None
+    if present and (present.admin != user.admin or pools.ids_for(tx, user.name)):
+        return f"Another {user.name!r} is a user here, and gets that name's pools but no token."
+    users.save(tx, user)
+    for digest, token in account.tokens.items():
+        users.save_token(tx, digest, token)
+    return present and f"{user.name!r} was a user here already, and gets that name's pools."

@@ -1,0 +1,152 @@
+"""Write a backup while the service runs. Each pool is saved as it was at one moment."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO
+from zipfile import ZIP_DEFLATED, ZipFile
+
+from nextbatch_core import VERSION
+from nextbatch_core.backup import archive
+from nextbatch_core.backup.archive import (
+    Account,
+    Entry,
+    Folder,
+    Manifest,
+    SavedPool,
+    SavedSelection,
+)
+from nextbatch_core.batching import batched
+from nextbatch_core.errors import NotFoundError
+from nextbatch_core.operations import access
+from nextbatch_core.records.jobs import Kind
+from nextbatch_core.records.pools import Pool, PoolStatus
+from nextbatch_core.records.requests import SelectionRequest
+from nextbatch_core.records.results import Proposal
+from nextbatch_core.store import jobs, pools, users
+from nextbatch_core.store.connection import Store
+from nextbatch_core.store.freezing import FrozenPool, frozen
+from nextbatch_core.store.transaction import Transaction
+from nextbatch_strategies.arrays import Progress, no_progress, part
+from nextbatch_strategies.errors import ConflictError, InvalidInputError
+
+_CHUNKS_PER_PART = 64  # At most 2 million cells, which bounds the memory of backup and restore.
+
+
+def backup(
+    store: Store,
+    destination: str | os.PathLike[str] | IO[bytes],
+    pool: str | None = None,
+    *,
+    overwrite: bool = False,
+    progress: Progress = no_progress,
+) -> Manifest:
+    """Save everything, or the `pool` with that id or name. A file appears whole or not at all."""
+    with store.reading() as tx:
+        wanted = _all_pools(tx)
+        if pool is not None:
+            chosen = archive.choose([_entry(each) for each in wanted], pool)
+            wanted = [access.require_ready(each) for each in wanted if each.id == chosen.id]
+        with (
+            _created(destination, overwrite) as file,
+            ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as zipped,
+        ):
+            root, saved, warnings = Folder(zipped), [], []
+            for at, each in enumerate(wanted):
+                share = part(progress, at / len(wanted), (at + 1) / len(wanted))
+                if held := _save_pool(tx, root.pool(each.id), each.id, share):
+                    saved.append(held)
+                elif pool is not None:
+                    raise access.not_found("pool", pool)
+                elif each.status is PoolStatus.IMPORTING:
+                    warnings.append(
+                        f"The pool {each.name!r} is still importing, so it is left out."
+                    )
+            # Users are never deleted, so those read last include all that the pools name.
+            accounts = _all_accounts(tx) if pool is None else _accounts_of(tx, saved[0])
+            root.write_lines(archive.ACCOUNTS, accounts)
+            names = tuple(account.user.name for account in accounts)
+            manifest = Manifest(
+                archive.FORMAT, VERSION, tx.now, tuple(map(_entry, saved)), names, tuple(warnings)
+            )
+            root.write(archive.MANIFEST, manifest)
+    return manifest
+
+
+def _save_pool(tx: Transaction, folder: Folder, pool_id: str, progress: Progress) -> Pool | None:
+    """`None` if the pool is not ready, or was deleted before all of it was read."""
+    with frozen(tx, pool_id) as held:
+        if held is None or held.pool.status is not PoolStatus.READY:
+            return None
+        folder.write_lines("rows.jsonl", held.rows(tx))
+    folder.write_lines("history.jsonl", held.history(tx))
+    folder.write_lines("selections.jsonl", _selections(tx, held))
+    table, parts = pools.table(tx, held.pool, held.description.columns), 0
+    with suppress(NotFoundError):
+        for chunks in batched(table.parts(tx), _CHUNKS_PER_PART):
+            folder.write_part(parts, chunks)
+            parts += 1
+            progress(min(1.0, parts * _CHUNKS_PER_PART * table.chunk_rows / table.rows))
+        if pools.load(Transaction(tx.redis, tx.settings), pool_id):
+            folder.write("pool.json", SavedPool(held.pool, held.description, held.rounds, parts))
+            return held.pool
+    return None
+
+
+def _selections(tx: Transaction, held: FrozenPool) -> Iterator[SavedSelection]:
+    """Those that were done when the pool was frozen, oldest first."""
+    for job_id in reversed(jobs.ids_in(tx, held.pool.id, Kind.SELECTION)):
+        own = Transaction(tx.redis, tx.settings)  # A transaction remembers all that it reads.
+        job = jobs.load(own, job_id)
+        proposal = job and jobs.result(own, job, Proposal)
+        request = job and jobs.request(own, job, SelectionRequest)
+        if job and request and proposal and (proposal.round or 0) <= held.rounds:
+            yield SavedSelection(job, request, proposal)
+
+
+def _all_pools(tx: Transaction) -> list[Pool]:
+    ids = {pool_id for user in users.load_all(tx) for pool_id in pools.ids_for(tx, user.name)}
+    found = filter(None, (pools.load(tx, pool_id) for pool_id in ids))
+    return sorted(found, key=lambda pool: pool.created)
+
+
+def _all_accounts(tx: Transaction) -> list[Account]:
+    return [Account(user, users.tokens_of(tx, user.name)) for user in users.load_all(tx)]
+
+
+def _accounts_of(tx: Transaction, pool: Pool) -> list[Account]:
+    """Without tokens, so that a pool can be handed to another deployment."""
+    names = {pool.owner, *pool.members}
+    return [Account(user, {}) for user in users.load_all(tx) if user.name in names]
+
+
+def _entry(pool: Pool) -> Entry:
+    return Entry(pool.id, pool.name, pool.rows)
+
+
+@contextmanager
+def _created(
+    destination: str | os.PathLike[str] | IO[bytes], overwrite: bool
+) -> Iterator[IO[bytes]]:
+    """A file that only its owner can read, and that is on disk before it gets its name."""
+    if not isinstance(destination, str | os.PathLike):
+        yield destination
+        return
+    path = Path(destination).expanduser().resolve()
+    if path.exists() and not (overwrite and path.is_file()):
+        detail = f"{destination} exists. Name another file, or give --overwrite to replace a file."
+        raise ConflictError("file_exists", detail)
+    try:
+        with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as folder:
+            draft = Path(folder, path.name)
+            draft.touch(0o600)
+            with draft.open("wb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
+    except OSError as error:
+        detail = f"{destination} cannot be written: {error.strerror}. Name another file."
+        raise InvalidInputError("invalid_output", detail) from None

@@ -1,0 +1,78 @@
+"""Short runs of the fault, load and worker benchmarks."""
+
+import dataclasses
+
+import pytest
+from celery import Celery
+from kombu.exceptions import OperationalError
+
+from benchmarks import faults, load, load_clients, workers
+from nextbatch import UnavailableError
+from nextbatch_core.broker import celery_options, sender
+from nextbatch_core.records.jobs import Queue
+from nextbatch_core.settings import Settings
+from nextbatch_core.store.connection import Store
+from tests.pools import eventually
+
+
+def test_no_label_is_lost_or_doubled_under_every_kind_of_fault(tmp_path):
+    outcome = faults.run(tmp_path, each=1, seed=0)
+    assert outcome.violations == []
+    assert outcome.injected.total() == 7
+    assert outcome.selections >= 7
+
+
+def test_the_audit_notices_a_store_that_differs(user):
+    record = load_clients.upload(user, 30, 0)
+    pool = user.pool(record.pool)
+    load_clients.tell(pool, record, load_clients.ask(pool, record, 3, "random")[1:])
+    assert load_clients.audit(user, record) == []
+    differences = {
+        "labels lost": {"labels": [*record.labels, (0, 0.5)]},
+        "applied twice": {"labels": record.labels[1:]},
+        "not as acknowledged": {"batches": {}},
+        "rows lost": {"appended": [5]},
+    }
+    for fault, changes in differences.items():
+        assert fault in str(load_clients.audit(user, dataclasses.replace(record, **changes)))
+    [first] = pool.jobs()
+    pool.release(first.indices[:1])
+    pool.ask(1, "random", among=first.indices[:1])
+    assert "rows given twice" in str(load_clients.audit(user, record))
+
+
+def test_clients_on_shared_and_own_pools_meet_no_error(tight_stack):
+    outcome = load.run(tight_stack, count=6, seconds=1, strategy="gsx", rows=2000)
+    assert outcome.violations == []
+    assert len(outcome.latencies) == 5
+
+
+@pytest.fixture(scope="module")
+def deployment(tmp_path_factory):
+    with workers.deployed(tmp_path_factory.mktemp("tls")) as running:
+        yield running
+
+
+def test_workers_with_only_a_tls_url_share_the_load(deployment):
+    deployment.add_worker()
+    deployment.add_worker()
+    pools = workers.labeled_pools(deployment.client, 100, 5)
+    eventually(lambda: workers.throughput(pools, 2, "gsx") and min(deployment.jobs_run()) > 4)
+    for worker in deployment.workers:
+        assert list(worker.folder.rglob("standard.npy"))
+        assert deployment.redis_url.split(":")[2].split("@")[0] not in worker.log.read_text()
+
+
+@pytest.mark.parametrize("flaw", ["unknown authority", "another host"])
+def test_a_redis_with_the_wrong_certificate_is_not_trusted(deployment, flaw):
+    url = deployment.redis_url
+    settings = Settings(
+        url.partition("?")[0]
+        if flaw == "unknown authority"
+        else url.replace("127.0.0.1", "localhost")
+    )
+    with pytest.raises(UnavailableError):
+        Store(settings).transact(lambda tx: tx.now)
+    app = Celery(set_as_current=False, changes=celery_options(settings))
+    with pytest.raises(OperationalError, match="certificate"):
+        sender(app)("job", Queue.FAST)

@@ -1,0 +1,130 @@
+"""docker-compose.yml, with each service's own command and health check run outside a container."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import tomllib
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+import redis
+import yaml
+
+import nextbatch
+from benchmarks.workers import free_port
+from nextbatch.stack import private_redis
+from nextbatch.stack.processes import Child
+from tests.pools import eventually, labels_of, upload
+
+ROOT = Path(__file__).parents[2]
+COMPOSE = (ROOT / "docker-compose.yml").read_text()
+SERVICES = yaml.safe_load(COMPOSE)["services"]
+PASSWORD = "only-for-this-test"
+
+
+class Host:
+    """Stands in for the containers. Only addresses, mounts and the Redis programs' names differ."""
+
+    def __init__(self, folder):
+        self.folder, self.redis_port, self.api_port = folder, free_port(), free_port()
+        source, target, _ = SERVICES["redis"]["volumes"][0].split(":")
+        self._swaps = {
+            target: str(ROOT / source),
+            "redis-server": private_redis.program(),
+            "redis-cli": private_redis.program().removesuffix("server") + "cli",
+            "@redis:": "@127.0.0.1:",
+            "0.0.0.0": "127.0.0.1",
+            "6379": str(self.redis_port),
+            "8000": str(self.api_port),
+        }
+
+    def local(self, text):
+        text = re.sub(r"\$\{NEXTBATCH_REDIS_PASSWORD.*?\}", PASSWORD, text)
+        text = re.sub(r"\$\{\w+:-(.*?)\}", r"\1", text)
+        return re.sub("|".join(map(re.escape, self._swaps)), lambda m: self._swaps[m[0]], text)
+
+    def environment(self, name):
+        home = self.folder / name
+        home.mkdir(exist_ok=True)
+        path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+        given = {key: self.local(value) for key, value in SERVICES[name]["environment"].items()}
+        return {"PATH": path, "HOME": str(home), **given}
+
+    def start(self, name):
+        command, log = map(self.local, SERVICES[name]["command"]), self.folder / f"{name}.log"
+        child = Child(
+            [*command], self.environment(name), log, signal.SIGKILL, (), self.folder / name
+        )
+        child.start()
+        return child
+
+    def execute(self, name, *command, **options):
+        return subprocess.run(command, env=self.environment(name), capture_output=True, **options)
+
+    def is_healthy(self, name):
+        form, *words = map(self.local, SERVICES[name]["healthcheck"]["test"])
+        return self.execute(name, *words, shell=form == "CMD-SHELL").returncode == 0
+
+
+def test_the_services_commands_make_a_working_deployment(tmp_path):
+    host, children = Host(tmp_path), {}
+    with ExitStack() as cleanup:
+        for name in SERVICES:
+            assert not host.is_healthy(name), name
+            children[name] = host.start(name)
+            cleanup.callback(children[name].kill)
+            eventually(lambda name=name: host.is_healthy(name), 120)
+
+        made = host.execute("api", "nextbatch", "user", "add", "ada", "--admin", check=True)
+        client = nextbatch.Client(f"http://127.0.0.1:{host.api_port}", made.stdout.decode())
+        pool = upload(client, labeled=10)
+        pool.tell(dict.fromkeys(pool.ask(2, "gsx").ids + pool.ask(2, "qbc").ids, 1.5))
+        labels = labels_of(pool)
+        assert len(labels) == 14
+
+        saved = host.execute("api", "nextbatch", "backup", "-", check=True).stdout
+        pool.delete()
+        host.execute("api", "nextbatch", "restore", "-", input=saved, check=True)
+        assert labels_of(pool) == labels
+
+        with pytest.raises(redis.AuthenticationError):
+            redis.Redis.from_url(f"redis://127.0.0.1:{host.redis_port}").ping()
+        settings = redis.Redis("127.0.0.1", host.redis_port, password=PASSWORD).config_get()
+        wanted = {"appendonly": "yes", "appendfsync": "always", "maxmemory-policy": "noeviction"}
+        assert wanted.items() <= settings.items()
+
+        for name in ("worker-fast", "worker-heavy", "api", "redis"):
+            children[name].terminate()
+        eventually(lambda: not any(child.is_running for child in children.values()))
+
+
+def test_nothing_is_open_by_default():
+    assert [name for name, service in SERVICES.items() if "ports" in service] == ["api"]
+    assert ":-127.0.0.1:" in SERVICES["api"]["ports"][0]
+    assert "NEXTBATCH_REDIS_PASSWORD:?" in COMPOSE
+    assert "NEXTBATCH_REDIS_PASSWORD:-" not in COMPOSE
+
+
+def test_the_image_is_not_root_and_is_given_all_that_its_build_reads():
+    dockerfile = (ROOT / SERVICES["api"]["build"]["dockerfile"]).read_text()
+    assert re.findall(r"^USER (\d+)$", dockerfile, re.MULTILINE) == ["10001"]
+    lines = (ROOT / ".dockerignore").read_text().splitlines()
+    given = {line[1:] for line in lines if line.startswith("!")}
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    packages = project["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"]
+    needed = {Path(package).parts[0] for package in packages}
+    assert given >= needed | {"pyproject.toml", "constraints.txt", project["project"]["readme"]}
+    assert all((ROOT / name).exists() for name in given)
+
+
+@pytest.mark.skipif(not shutil.which("docker-compose"), reason="docker-compose is not installed")
+@pytest.mark.parametrize("password", [PASSWORD, ""])
+def test_compose_takes_the_file_only_with_a_password(password):
+    environment = {**os.environ, "NEXTBATCH_REDIS_PASSWORD": password}
+    command = ["docker-compose", "config", "--quiet"]
+    checked = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
+    assert (checked.returncode == 0) == bool(password), checked.stderr
