@@ -1,4 +1,4 @@
-"""What each of `auto`'s options gains, and what sampling a large pool loses.
+"""What each of `auto`'s options gains, and what large problems cost in accuracy and time.
 
     python -m benchmarks.auto_options DATA [--tables NAME ...] [--runs N]
 
@@ -6,6 +6,7 @@ Each table pairs campaigns with and without the option, on the simulator's split
 """
 
 import argparse
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -18,6 +19,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.datasets import load
 from benchmarks.reproduction import show
 from nextbatch_strategies.arrays import Floats, Indices, Mask, no_rows
+from nextbatch_strategies.features import Features
 from nextbatch_strategies.methods.auto import survey
 from nextbatch_strategies.problem import Focus, Problem
 from nextbatch_strategies.selection import choose
@@ -31,6 +33,13 @@ PROTOCOL = build_protocol("jose", ["auto"], pool_rows=1200)
 ROUNDS = (15, 5, 20, 20, 20, 20)
 SETS = ("airfoil", "boston", "power_plant", "superconductivity")
 NITROGEN_BOILS = 77.0
+SHAPES = (
+    (200_000, 50, 200, 100),
+    (200_000, 50, 10_000, 100),
+    (200_000, 50, 100_000, 100),
+    (200_000, 50, 200, 5_000),
+    (10_000, 5_000, 200, 100),
+)
 
 Pair = tuple[float, float]
 """A figure without the option, and with it."""
@@ -140,7 +149,31 @@ TABLES = {
 }
 
 
-def _compare(pairs: list[Pair]) -> list[str]:
+def sizes() -> None:
+    """CPU time as one side of the problem grows, on Gaussian pools."""
+    rows, rng = [], np.random.default_rng(0)
+    for count, columns, known, size in (SHAPES[0], *SHAPES):  # The first run loads compiled code.
+        raw = rng.standard_normal((count, columns), dtype=np.float32)
+        labels = np.full((count, 1), np.nan)
+        labels[:known, 0] = np.sin(raw[:known, 0]) + raw[:known, 1] * raw[:known, 2]
+        began = time.process_time()
+        choose(Problem(Features.standardise(raw), labels, size))
+        seconds = time.process_time() - began
+        rows.append([*(f"{side:,}" for side in (count, columns, known, size)), f"{seconds:.1f}"])
+    show("sizes", ["rows", "columns", "labels", "batch", "CPU seconds"], rows[1:])
+
+
+def compare(data: Path, table: str, runs: int) -> None:
+    measure, names, pool_rows = TABLES[table]
+    rows = []
+    for name in names:
+        results = list(map(measure, splits(data, name, runs, pool_rows)))
+        rows += [[name, key, *_cells([result[key] for result in results])] for key in results[0]]
+    title = f"{table}, {runs} runs. {measure.__doc__}"
+    show(title, ["data set", "figure", "without", "with", "ratio, 95% interval"], rows)
+
+
+def _cells(pairs: list[Pair]) -> list[str]:
     without, used = np.array(pairs, dtype=np.float64).T
     ratio, margin = used.mean() / without.mean(), half_width(used - without) / without.mean()
     return [f"{without.mean():.4g}", f"{used.mean():.4g}", f"{ratio:.3f} ± {margin:.3f}"]
@@ -149,18 +182,16 @@ def _compare(pairs: list[Pair]) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of data sets")
-    parser.add_argument("--tables", nargs="+", choices=TABLES, default=list(TABLES))
+    tables = [*TABLES, "sizes"]
+    parser.add_argument("--tables", nargs="+", choices=tables, default=tables)
     parser.add_argument("--runs", type=int, default=10)
     arguments = parser.parse_args()
-    for table in arguments.tables:
-        measure, names, pool_rows = TABLES[table]
-        rows = []
-        for name in names:
-            with threadpool_limits(1), config_context(skip_parameter_validation=True):
-                runs = list(map(measure, splits(arguments.data, name, arguments.runs, pool_rows)))
-            rows += [[name, figure, *_compare([run[figure] for run in runs])] for figure in runs[0]]
-        title = f"{table}, {arguments.runs} runs. {measure.__doc__}"
-        show(title, ["data set", "figure", "without", "with", "ratio, 95% interval"], rows)
+    with threadpool_limits(1), config_context(skip_parameter_validation=True):
+        for table in arguments.tables:
+            if table == "sizes":
+                sizes()
+            else:
+                compare(arguments.data, table, arguments.runs)
 
 
 if __name__ == "__main__":

@@ -175,7 +175,7 @@ def saved(study: Study) -> None:
     """A set on which `auto` never reaches random's final error counts as no saving."""
     budgets = np.array([ORANGE_BUDGET if name == "orange" else SIZES[-1] for name in study.names])
     reached = [labels_to_reach(SIZES, list(curve), 1.0) for curve in _curves(study, "auto")]
-    shares = 1 - np.where(np.equal(reached, None), budgets, reached).astype(float) / budgets
+    shares = np.nan_to_num(1 - np.array(reached, dtype=np.float64) / budgets)
     rows = [
         [name, str(needed or "not reached"), f"{share:.0%}"]
         for name, needed, share in zip(study.names, reached, shares, strict=True)

@@ -8,6 +8,8 @@ from nextbatch_strategies.blocks.farthest import farthest_first
 
 LANDMARKS = 64
 LEAST_LANDMARK_ROWS = 3
+LEAST_SQUARE = 0.01
+"""In a pool of exact copies, rounding alone must not make a row remote."""
 FARTHEST = 4096
 DELEGATES = 32
 GROUP = 50
@@ -25,7 +27,8 @@ def remote_rows(
     owned = np.bincount(nearest(points[sample], landmarks)[0], minlength=len(landmarks))
     landmarks = landmarks[owned >= min(LEAST_LANDMARK_ROWS, owned.max())]
     squares = _rough_squares(points, landmarks, progress)
-    far = candidates[squares[candidates] > 2 * max(np.quantile(squares[sample], 0.99), 0.01)]
+    usual = max(float(np.quantile(squares[sample], 0.99)), LEAST_SQUARE)
+    far = candidates[squares[candidates] > 2 * usual]
     if not len(far):
         return far, np.empty(0)
     far = far[np.argsort(-squares[far], kind="stable")[:FARTHEST]]

@@ -85,7 +85,7 @@ class Survey:
         rows, remote, remote_mass = sample, sample[:0], np.empty(0)
         if sampled := bool(len(sample) < np.count_nonzero(wanted)):
             remote, remote_mass = remote_rows(pool, sample, candidates, progress)
-            lacking = max(size * 3 // 4 - np.count_nonzero(free[sample]), 0)
+            lacking = max(size * 3 // 4 - int(free[sample].sum()), 0)
             rows = np.unique(np.concatenate([sample, remote, at_most(candidates, lacking, rng)]))
         mass = np.isin(rows, sample).astype(np.float64)
         mass *= np.minimum(MOST_COPIES / _near_copies(pool[rows]), 1)
