@@ -40,7 +40,7 @@ export async function watch(place, doing, job, signal) {
   const shown = waiting(doing);
   const [text, bar] = shown.children;
   const update = ({ status, progress }) => {
-    const stage = status === "queued" ? "waiting for a worker" : percent(progress);
+    const stage = status === "queued" ? "waiting for its turn" : percent(progress);
     text.textContent = `${doing}… ${stage}`;
     if (progress > 0) bar.value = progress;
   };

@@ -6,6 +6,7 @@ import { attempt } from "./notices.js";
 
 const AXIS = {
   automargin: true,
+  exponentformat: "power",
   zeroline: false,
   gridcolor: "#edf0f3",
   showline: true,

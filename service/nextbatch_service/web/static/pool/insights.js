@@ -30,7 +30,7 @@ export function insights(visit, beside) {
         "Once you save results, the model's error, its learning curve and its predictions appear here.",
       ),
     );
-  return [card("Is it working?", summary), el("div.plots", modelPlots, mapCard(visit))];
+  return [card("Is it working?", summary), el("div.plots", mapCard(visit), modelPlots)];
 }
 
 async function showModel(visit, summary, plots, beside) {
@@ -105,7 +105,7 @@ function mapCard(visit) {
     const sample = points.length < rows ? `A sample of ${count(points.length)} rows. ` : "";
     return [
       hint(
-        `${sample}Similar rows lie close together. The two axes hold ${percent(explained)} of the features' variance.`,
+        `${sample}Similar rows lie close. It shows ${percent(explained)} of the features' variance.`,
       ),
       mapPlot(points, visit.signal),
     ];

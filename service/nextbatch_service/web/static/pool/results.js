@@ -82,8 +82,8 @@ function draw(visit, rows, drafts) {
     el(
       "div.row-state",
       stateTag(row.state),
-      row.reason && el("small", row.reason),
       canEdit && rowButton(visit, row),
+      row.reason && el("small", row.reason),
     ),
     ...shown.map((column) => el(`td.${kind(column)}`, cellText(row.values[column.name]))),
   ];

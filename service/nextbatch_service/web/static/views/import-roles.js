@@ -74,7 +74,7 @@ export class Roles {
     return field(
       "Which column holds your results?",
       control,
-      "Rows where it is blank are the candidates.",
+      "Rows where it is blank are the candidates. For several targets, set their roles below.",
     );
   }
 

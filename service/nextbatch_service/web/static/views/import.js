@@ -31,7 +31,7 @@ function review(file, signal) {
   const [status, question, columns] = [el("div.status"), el("div.field"), el("div.stack")];
   const submit = submitButton("Import");
   const name = el("input", { value: file.name.replace(/(.)\.\w+(\.gz)?$/, "$1"), maxlength: 200 });
-  const roles = new Roles(() => (inspection && file.size > REINSPECTED_BYTES ? draw() : inspect()));
+  const roles = new Roles(() => (isBaseline && file.size > REINSPECTED_BYTES ? draw() : inspect()));
   const layout = layoutControls(inspect, roles.byName());
   const query = () => ({ ...layout.query(), ...roles.query() });
   const reading = form(
@@ -42,6 +42,7 @@ function review(file, signal) {
   );
   reading.hidden = true;
   let inspection = null;
+  let isBaseline = false; // Whether the inspection shows the roles as found, with none given.
   let superseded = new AbortController();
 
   function inspect() {
@@ -49,6 +50,8 @@ function review(file, signal) {
     superseded = new AbortController();
     const either = AbortSignal.any([signal, superseded.signal]);
     return attempt(status, async () => {
+      const hasRoles = Object.keys(roles.query()).length > 0;
+      isBaseline = false;
       const job = post("v1/inspections", file, query(), either);
       try {
         inspection = (await watch(status, "Reading the file", job, either)).result;
@@ -56,6 +59,7 @@ function review(file, signal) {
         if (!either.aborted) layout.element.open = true;
         throw error;
       }
+      isBaseline = !hasRoles;
       layout.showFound(inspection.layout);
       if (roles.guessTarget(inspection)) roles.changed();
       draw();
