@@ -63,7 +63,7 @@ def test_strangers_find_nothing_and_viewers_change_nothing_on_any_route(
     kinds = ("import", "selection", "model", "prediction", "map", "sheet", "simulation")
     names = {kind: next(pool.jobs(kind)).id for kind in kinds}
     names["inspection"] = http.post("/v1/inspections", content=csv_of()).json()["id"]
-    names |= {"pool_id": pool.id, "user": viewer.user, "token_id": client.me().token.id}
+    names |= {"pool_id": pool.id, "user": "admin", "token_id": client.me().token.id}
     elsewhere = client.add_token(pool=upload(client).id)
     before = list(pool.history())
 
@@ -96,6 +96,15 @@ def test_an_editor_works_on_a_shared_pool_until_it_is_unshared(stack, client, ne
     pool.unshare(colleague.user)
     with pytest.raises(nextbatch.NotFoundError):
         theirs.status()
+
+
+def test_a_shared_pool_shadows_no_name_and_can_be_left(stack, client, new_user):
+    mine, other = client.upload(csv_of(), name="same", target="y"), new_user()
+    theirs = nextbatch.Client(stack.url, other.token).upload(csv_of(), name="same", target="y")
+    theirs.share(client.me().name)
+    assert client.pool("same").id == mine.id
+    client.pool(theirs.id).unshare(client.me().name)
+    assert [view.id for view in client.pools()] == [mine.id]
 
 
 def test_a_token_for_one_pool_can_do_nothing_else(stack, client):

@@ -66,6 +66,27 @@ def test_a_pool_is_made_from_ranges(client):
     assert pool.status().targets == ("yield",)
 
 
+@pytest.mark.parametrize("choices", [[[], 1], [True, False]])
+def test_choices_are_numbers_or_text(http, choices):
+    design = {"ranges": [{"name": "a", "choices": choices}]}
+    assert "finite numbers, or text" in problem(http.post("/v1/pools/generate", json=design), 422)
+
+
+def test_a_shuffled_frames_index_is_not_taken_for_positions(client):
+    frame = pd.DataFrame({"a": np.arange(9.0) ** 2}).sample(frac=1, random_state=0)
+    with pytest.warns(nextbatch.NextbatchWarning, match="index is dropped"):
+        pool = client.upload(frame)
+    for refused in (
+        lambda: pool.tell(frame["a"]),
+        lambda: pool.tell_sheet(frame.assign(y=1.0).reset_index()),
+        lambda: pool.tell([1.0, 2.0]),
+        lambda: pool.tell("results.csv"),
+    ):
+        with pytest.raises(nextbatch.InvalidInputError):
+            refused()
+    assert labels_of(pool) == {}
+
+
 def test_an_inspection_shows_the_reading_and_makes_no_pool(http):
     job = imported(http, http.post("/v1/inspections?category=b", content=b"a;b\n1,5;2\n3;4\n"))
     assert [column["role"] for column in job["result"]["columns"]] == [

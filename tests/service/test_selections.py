@@ -176,6 +176,8 @@ def test_a_focus_draws_the_batch_to_its_range_and_auto_gives_reasons(client):
         ({"size": 1, "strategy": "gsx", "focus": {"low": 2}}, "cannot focus"),
         ({"size": 1, "among": {"indices": [99]}}, "index 99 is not from 0 to 39"),
         ({"size": 1, "audit": True, "strategy": "gsx"}, "fair sample"),
+        ({"size": 1, "where": [{"column": "a", "operator": "in", "value": [True]}]}, "as text"),
+        ({"size": 1, "where": [{"column": "a", "operator": "<", "value": 10**400}]}, "finite"),
         ([1], "must be a JSON object"),
     ],
 )

@@ -82,6 +82,7 @@ def test_a_sheet_of_replicates_that_grows_counts_each_line_once(client):
         (b"name,y\nm-1,1\nother,2\n", ["line 3", "'other'"]),
         (b"index,name,y\n1,m-1,1\n2,m-9,2\n", ["line 3", "another pool"]),
         (b"name,y\nm-1,1\nm-1,2\n", ["line 3", "line 2"]),
+        (b"name,y,failed\nm-1,1,5\n", ["Line 2", "beside a value"]),
     ],
 )
 def test_a_sheet_with_a_bad_cell_stores_nothing(client, sheet, words):
@@ -118,3 +119,49 @@ def test_an_export_shows_the_present_state_and_changes_nothing_when_sent_back(cl
     assert shown == [("available", ""), ("excluded", ""), ("labeled", "1.5")]
     answer = pool.tell_sheet(sheet_of(pool))
     assert (answer.changes, answer.unchanged) == ((), 2)
+
+
+def test_a_sheet_without_ids_is_refused_by_another_pool_and_when_sorted_apart(client):
+    pool, other = upload(client), upload(client, seed=1)
+    rows = [row | {"y": "1"} for row in rows_of(pool.ask(3))]
+    shifted = [row | {"index": rows[at - 1]["index"]} for at, row in enumerate(rows)]
+    for receiver, sheet in ((other, rows), (pool, shifted)):
+        with pytest.raises(nextbatch.InvalidInputError, match="another pool"):
+            receiver.tell_sheet(saved(sheet))
+    rounded = [row | {"a": f"{float(row['a']):.2f}".replace(".", ",")} for row in rows]
+    assert len(pool.tell_sheet(saved(rounded, ";")).changes) == 3
+
+
+def test_an_edited_feature_beside_the_right_id_is_a_warning(client):
+    answer = upload(client, ids=True).tell_sheet(b"name,a,y\nm-1,77,2\n")
+    assert (len(answer.changes), "'a' is 77" in answer.warnings[0]) == (1, True)
+
+
+def test_an_old_export_neither_replaces_replicates_nor_becomes_one(client):
+    pool = upload(client)
+    pool.tell([(0, 10), (0, 12)], mode="replicate")
+    export = sheet_of(pool)
+    pool.tell({0: 20}, mode="replicate")
+    assert "3 measurements" in pool.tell_sheet(export).conflicts[0].detail
+    with pytest.raises(nextbatch.InvalidInputError, match="holds means"):
+        pool.tell_sheet(export, mode="replicate")
+    assert labels_of(pool) == {0: 14}
+
+
+def test_an_old_failure_leaves_a_retry_pending_and_a_new_one_ends_it(client):
+    pool = upload(client)
+    pool.tell_sheet(b"index,y,failed\n3,,leak\n")
+    pool.reinstate(3)
+    pool.ask(1, among=[3])
+    assert len(pool.tell_sheet(b"index,y,failed\n3,,leak\n").conflicts) == 1
+    assert counts_of(pool)["pending"] == 1
+    pool.tell_sheet(b"index,y,failed\n3,,fire\n")
+    assert counts_of(pool)["failed"] == 1
+
+
+def test_sheets_apply_in_the_order_in_which_they_were_sent(client, http):
+    pool = upload(client, 3000)
+    long = "index,y\n" + "".join(f"{index},850\n" for index in range(3000))
+    sent = [http.post(f"/v1/pools/{pool.id}/sheets", content=s) for s in (long, "index,y\n0,85\n")]
+    assert [client.job(each.json()["id"]).wait().status for each in sent] == ["done"] * 2
+    assert next(pool.rows()).labels["y"].value == 85

@@ -43,7 +43,7 @@ def open_job(tx: Transaction, caller: Token, kind: Kind, job_id: str, needed: Ac
         access = pool.access(caller) if (pool := pools.load(tx, job.pool)) else None
     if access is None:
         raise not_found(kind, job_id)
-    if kind.takes_turns or not is_own:
+    if kind.turns or not is_own:
         _require(access, needed)
     return job
 

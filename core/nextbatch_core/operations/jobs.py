@@ -56,7 +56,7 @@ def submit(
         request_id=logs.request_id.get(),
     )
     jobs.create(tx, job, request)
-    if kind.takes_turns:
+    if kind.turns:
         schedule.join_turns(tx, job)
     schedule.enqueue(tx, job)
     return job

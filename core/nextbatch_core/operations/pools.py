@@ -111,7 +111,9 @@ def share(tx: Transaction, caller: Token, pool_id: str, user: str, level: Access
 
 
 def unshare(tx: Transaction, caller: Token, pool_id: str, user: str) -> None:
-    pool = access.open_pool(tx, caller, pool_id, Access.OWNER)
+    """A member may also leave."""
+    is_leaving = user == caller.user and caller.pool is None
+    pool = access.open_pool(tx, caller, pool_id, Access.VIEWER if is_leaving else Access.OWNER)
     if user not in pool.members:
         raise access.not_found("member", user)
     others = {name: level for name, level in pool.members.items() if name != user}

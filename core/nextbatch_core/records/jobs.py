@@ -19,9 +19,12 @@ class Kind(StrEnum):
     TRIALS = "trials"
 
     @property
-    def takes_turns(self) -> bool:
-        """Whether jobs of this kind run one at a time on a pool, in the order of asking."""
-        return self in (Kind.IMPORT, Kind.SELECTION)
+    def turns(self) -> str | None:
+        """Jobs that change a pool run one at a time, in the order of asking, in one of two lines.
+
+        Sheets have their own, so that labels never wait for a selection.
+        """
+        return {Kind.IMPORT: "turns", Kind.SELECTION: "turns", Kind.SHEET: "sheet-turns"}.get(self)
 
 
 class Queue(StrEnum):

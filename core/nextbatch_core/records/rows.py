@@ -34,7 +34,7 @@ class Mode(StrEnum):
 
 @dataclass(frozen=True)
 class Row:
-    """`former` (values since corrected or retracted) and `reinstated` give a stale sheet away.
+    """`former` values and the reasons of all `failures` are kept, to know a stale sheet by.
 
     `round` is the number of the selection that proposed the row, or of the latest one when its
     label came unasked. `audit` marks a row that was drawn at random to measure the model's error.
@@ -48,7 +48,7 @@ class Row:
     round: int = 0
     audit: bool = False
     reason: str | None = None
-    reinstated: bool = False
+    failures: tuple[str, ...] = ()
 
     def label(self, target: str) -> float | None:
         values = self.measurements.get(target)
@@ -125,7 +125,8 @@ def retract(row: Row, target: str, value: float | None = None) -> Row:
 
 
 def fail(row: Row, reason: str | None) -> Row:
-    return _set_aside(row, State.FAILED, reason)
+    known = tuple(dict.fromkeys((*row.failures, reason or "")))
+    return replace(_set_aside(row, State.FAILED, reason), failures=known)
 
 
 def exclude(row: Row, reason: str | None) -> Row:
@@ -133,8 +134,7 @@ def exclude(row: Row, reason: str | None) -> Row:
 
 
 def reinstate(row: Row) -> Row:
-    is_aside = row.state in (State.FAILED, State.EXCLUDED)
-    return replace(_available(row), reinstated=True) if is_aside else row
+    return _available(row) if row.state in (State.FAILED, State.EXCLUDED) else row
 
 
 def release(row: Row, selection: str | None = None) -> Row:
@@ -166,10 +166,10 @@ def is_stale(row: Row, target: str, value: float) -> bool:
     return _among(value, row.former.get(target, ()))
 
 
-def is_stale_failure(row: Row) -> bool:
+def is_stale_failure(row: Row, reason: str) -> bool:
     """Whether a sheet's report of a failure has been overtaken."""
-    overruled = row.reinstated and row.state is State.AVAILABLE
-    return overruled or row.state in (State.LABELED, State.EXCLUDED)
+    is_current = row.state is State.FAILED and reason == row.reason
+    return row.state is State.EXCLUDED or (reason in row.failures and not is_current)
 
 
 def _among(value: float, known: tuple[float, ...]) -> bool:
@@ -201,4 +201,4 @@ def _set_aside(row: Row, state: State, reason: str | None) -> Row:
 
 
 def _available(row: Row) -> Row:
-    return Row(row.index, former=row.former)
+    return Row(row.index, former=row.former, failures=row.failures)

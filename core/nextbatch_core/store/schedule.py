@@ -36,7 +36,7 @@ def dequeue(tx: Transaction, job: Job) -> None:
 
 def join_turns(tx: Transaction, job: Job) -> None:
     """Hold the job back until those that came before it on its pool have ended."""
-    turns = key("pool", str(job.pool), "turns")
+    turns = key("pool", str(job.pool), str(job.kind.turns))
     tx.write("RPUSH", turns, job.id)
     tx.write("HSET", key("job", job.id), "turn", turns)
 
@@ -53,8 +53,8 @@ def open_children(tx: Transaction, job: Job) -> list[str]:
 
 
 def leave_turns(tx: Transaction, job: Job) -> None:
-    if job.kind.takes_turns:
-        tx.write("LREM", key("pool", str(job.pool), "turns"), 1, job.id)
+    if job.kind.turns:
+        tx.write("LREM", key("pool", str(job.pool), job.kind.turns), 1, job.id)
     else:
         tx.write("LREM", key("job", job.parent or job.id, "turns"), 1, job.id)
 

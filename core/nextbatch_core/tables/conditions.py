@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from nextbatch_core.errors import TooLargeError
-from nextbatch_core.tables.limits import MAX_CONDITIONS
+from nextbatch_core.tables.limits import MAX_CONDITIONS, is_number
 from nextbatch_core.tables.names import Names, quoted
 from nextbatch_core.tables.records import Column, Role, Table
 from nextbatch_strategies.arrays import Mask
@@ -66,8 +66,11 @@ class Condition:
             object.__setattr__(self, "value", tuple(self.value))
         if is_list != (self.operator in (Operator.IN, Operator.NOT_IN)):
             raise _invalid("Give a list for 'in' and 'not in', and one value for other operators.")
-        if not all(isinstance(value, int | float | str) for value in self.values):
-            raise _invalid(f"The condition on {quoted(self.column)} takes only numbers and text.")
+        if not all(isinstance(value, str) or is_number(value) for value in self.values):
+            raise _invalid(
+                f"The condition on {quoted(self.column)} takes only finite numbers and text. "
+                "Give true or false as text, spelled as the pool's rows have it."
+            )
 
     @property
     def values(self) -> tuple[float | str, ...]:

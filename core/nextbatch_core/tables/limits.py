@@ -1,5 +1,8 @@
 """The stated limits of a table. Past any of them the input is refused."""
 
+from numbers import Real
+from typing import cast
+
 from nextbatch_core.errors import TooLargeError
 
 MAX_UPLOAD_BYTES = 4 * 2**30
@@ -27,6 +30,12 @@ MAX_MAGNITUDE = 1e100
 
 MAX_CONDITIONS = 100
 MAX_LISTED_FAULTS = 100
+
+
+def is_number(value: object) -> bool:
+    """Whether `value` could stand in a column of numbers."""
+    is_real = isinstance(value, Real) and not isinstance(value, bool)
+    return is_real and bool(abs(cast(float, value)) <= MAX_MAGNITUDE)
 
 
 def check_limit(amount: int, limit: int, what: str, fix: str = "Split or reduce it.") -> None:

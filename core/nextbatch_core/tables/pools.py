@@ -52,10 +52,6 @@ def read_rows(
         return _rows(cells, layout, columns, for_prediction)
 
 
-def frame_rows(frame: object, columns: tuple[Column, ...], *, for_prediction: bool) -> Reading:
-    return _rows(read_data(frame), Layout(), columns, for_prediction)
-
-
 def _pool(cells: Cells, layout: Layout, roles: Roles) -> Reading:
     decided = {name: Column(name, Role.TARGET, "given as labels") for name in cells.targets}
     decided |= stated_columns(roles, cells.names)

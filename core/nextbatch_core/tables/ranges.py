@@ -15,6 +15,7 @@ from nextbatch_core.tables.limits import (
     MAX_MAGNITUDE,
     check_limit,
     check_shape,
+    is_number,
 )
 from nextbatch_core.tables.names import DEFAULT_TARGET, own_name, quoted
 from nextbatch_core.tables.records import Column, Reading, Role, Table
@@ -56,7 +57,7 @@ class Range:
         if len(set(map(_spell, self.choices))) < len(self.choices):
             return "repeats a choice. Give each once"
         if not all(
-            _is_text(choice) if isinstance(choice, str) else abs(choice) <= MAX_MAGNITUDE
+            _is_text(choice) if isinstance(choice, str) else is_number(choice)
             for choice in self.choices
         ):
             return "needs choices that are finite numbers, or text with no space around it"

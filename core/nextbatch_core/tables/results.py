@@ -10,7 +10,6 @@ import numpy as np
 from nextbatch_core.tables.cells import matches
 from nextbatch_core.tables.contents import Contents, find_notation
 from nextbatch_core.tables.formats import open_cells
-from nextbatch_core.tables.guard import is_rewritten
 from nextbatch_core.tables.names import listed, own_name, pair_names
 from nextbatch_core.tables.numbers import is_missing
 from nextbatch_core.tables.records import Column, Layout, Role
@@ -18,6 +17,7 @@ from nextbatch_core.tables.roles import is_unnamed
 from nextbatch_strategies.errors import InvalidInputError
 
 _FIX = "Nothing was stored. Correct or clear each bad cell, and send the sheet again."
+_CHECKED_FEATURES = 12
 _INDEX = r"\d{1,12}([.,]0*)?"
 _NOT_FAILED = r"(?i:no?|false|ok|0([.,]0*)?)"
 
@@ -27,20 +27,22 @@ class Result:
     """What one row of a sheet reports. It has an id or an index, and a value or a failure.
 
     `place` is where it stands, such as "line 7". If it has both an id and an index, the index
-    names the row, and `is_same_id` must hold for that row's id.
+    names the row. `features` has the text of some of its features, to check the row by.
     """
 
     place: str
     id: str | None
     index: int | None
     values: Mapping[str, float]
-    failure: str | None = None
+    failure: str | None
+    features: Mapping[str, str]
 
 
 @dataclass(frozen=True)
 class Results:
     entries: tuple[Result, ...]
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[str, ...]
+    is_export: bool
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,9 @@ class _Sources:
     index: str | None
     failed: str | None
     targets: Mapping[str, str]
+    features: Mapping[str, str]
     unknown: Sequence[str]
+    is_export: bool
 
 
 def read_results(source: BinaryIO, layout: Layout, columns: tuple[Column, ...]) -> Results:
@@ -60,6 +64,7 @@ def read_results(source: BinaryIO, layout: Layout, columns: tuple[Column, ...]) 
         sources = _find_sources(cells.names, columns)
         streamed = list(sources.targets.values())
         kept = [name for name in (sources.id, sources.index, sources.failed) if name]
+        kept += sources.features.values()
         contents = Contents(cells, find_notation(cells, layout, streamed), streamed, kept, _FIX)
     entries = _entries(contents, sources)
     warnings = cells.warnings
@@ -67,17 +72,7 @@ def read_results(source: BinaryIO, layout: Layout, columns: tuple[Column, ...]) 
         warnings.append(f"Left out, since the pool has no such column: {listed(sources.unknown)}.")
     if not entries:
         warnings.append("The sheet has no results filled in.")
-    return Results(entries, tuple(warnings))
-
-
-def is_same_id(written: str, original: str) -> bool:
-    """Whether `written` is `original`, or the number that a spreadsheet makes of it."""
-    if written == original or not is_rewritten(original):
-        return written == original
-    try:
-        return float(written.replace(",", ".")) == float(original)
-    except ValueError:
-        return False
+    return Results(entries, tuple(warnings), sources.is_export)
 
 
 def _find_sources(present: Sequence[str], columns: Sequence[Column]) -> _Sources:
@@ -90,11 +85,16 @@ def _find_sources(present: Sequence[str], columns: Sequence[Column]) -> _Sources
     if len(targets) == 1 and not values and own["value"] in pairs:
         values = {targets[0]: pairs[own["value"]]}
     paired = set(pairs.values())
+    features = [
+        c.name for c in columns if c.role in (Role.NUMBER, Role.CATEGORY) and c.name in pairs
+    ]
     sources = _Sources(
         id=next((pairs[name] for name in (*ids, own["id"]) if name in pairs), None),
         index=pairs.get(own["index"]),
         failed=pairs.get(own["failed"]),
         targets=values,
+        features={name: pairs[name] for name in features[:_CHECKED_FEATURES]},
+        is_export=own["state"] in pairs,
         unknown=[name for name in present if name not in paired and not is_unnamed(name)],
     )
     has = f"Its columns are {listed(present)}."
@@ -116,10 +116,12 @@ def _find_sources(present: Sequence[str], columns: Sequence[Column]) -> _Sources
 def _entries(contents: Contents, sources: _Sources) -> tuple[Result, ...]:
     values = {target: contents.numbers(name) for target, name in sources.targets.items()}
     failed = np.zeros(len(contents), dtype=np.bool_)
+    measured = np.any([failed, *(~np.isnan(column) for column in values.values())], axis=0)
     if sources.failed:
         reasons = contents.texts[sources.failed]
         failed = ~(is_missing(reasons) | matches(reasons, _NOT_FAILED))
-    reported = np.any([failed, *(~np.isnan(column) for column in values.values())], axis=0)
+        contents.refuse(sources.failed, reasons, failed & measured, "stands beside a value")
+    reported = failed | measured
     keys = [name for name in (sources.id, sources.index) if name]
     unnamed = np.all([matches(contents.texts[name], "") for name in keys], axis=0)
     contents.refuse(keys[0], contents.texts[keys[0]], reported & unnamed, "names no row")
@@ -139,6 +141,7 @@ def _entries(contents: Contents, sources: _Sources) -> tuple[Result, ...]:
             int(float(index.replace(",", "."))) if (index := cell(sources.index, row)) else None,
             {name: float(of[row]) for name, of in values.items() if not math.isnan(of[row])},
             cell(sources.failed, row) if failed[row] else None,
+            {name: cell(source, row) or "" for name, source in sources.features.items()},
         )
         for row in np.flatnonzero(reported).tolist()
     )

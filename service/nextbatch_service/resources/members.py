@@ -28,5 +28,5 @@ def share(tx: Transaction, caller: Token, pool_id: str, user: str, body: Any) ->
 
 @resource.route("DELETE /pools/<pool_id>/members/<user>", None, status=204)
 def unshare(tx: Transaction, caller: Token, pool_id: str, user: str) -> None:
-    """Stop sharing the pool with a user."""
+    """Stop sharing the pool with a user, or leave it."""
     pools.unshare(tx, caller, pool_id, user)

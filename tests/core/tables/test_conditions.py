@@ -54,7 +54,7 @@ def test_values_from_json_are_read_as_the_columns_type(table):
         (Condition("solvnt", Operator.EQUAL, "water"), "Did you mean 'solvent'?"),
         (Condition("solvent", Operator.LESS, "water"), "no order"),
         (Condition("Temp in K", Operator.LESS, "hot"), "finite number"),
-        (Condition("Temp in K", Operator.LESS, float("nan")), "finite number"),
+        (Condition("Temp in K", Operator.LESS, "nan"), "finite number"),
         (Condition("made", Operator.LESS, "1/2/2024"), "a date such as"),
         (Condition("yield", Operator.GREATER, 1), "focus"),
     ],

@@ -7,9 +7,10 @@ import pytest
 from scipy.spatial.distance import pdist
 
 from nextbatch_core.tables.encoding import MAX_CATEGORY_WIDTH, encode
-from nextbatch_core.tables.pools import frame_rows, read_frame
+from nextbatch_core.tables.pools import read_frame
 from nextbatch_core.tables.records import Roles
 from tests.core.tables.files import read
+from tests.core.tables.frames import frame_rows
 
 CONTENT = """name,yield,solvent,x,made,hours
 a,1,water,1,2024-01-01,1

@@ -2,9 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nextbatch_core.tables.pools import frame_rows, read_frame, read_rows
+from nextbatch_core.tables.pools import read_frame, read_rows
 from nextbatch_core.tables.records import Layout, Roles
 from tests.core.tables.files import cells, read, refusal, roles, stream
+from tests.core.tables.frames import frame_rows
 
 
 def with_column(name, values):

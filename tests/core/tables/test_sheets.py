@@ -7,8 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nextbatch_core.tables.guard import guard, unguard
+from nextbatch_core.tables.likeness import is_same_id
 from nextbatch_core.tables.records import Layout
-from nextbatch_core.tables.results import is_same_id, read_results
+from nextbatch_core.tables.results import read_results
 from nextbatch_core.tables.writing import SheetFormat, batch_sheet, pool_sheet, write_sheet
 from tests.core.tables.files import cells, read, refusal, roles, stream, workbook
 

@@ -1,7 +1,5 @@
 """Store the results in a filled-in sheet."""
 
-from dataclasses import replace
-
 from nextbatch_core.errors import TooLargeError
 from nextbatch_core.operations import sheets
 from nextbatch_core.operations.leases import Lease
@@ -24,7 +22,7 @@ def run(lease: Lease) -> None:
         )
 
     def commit(tx: Transaction) -> None:
-        changes = sheets.apply(tx, lease.pool(tx), lease.job.user, results.entries, request)
-        lease.finish(tx, replace(changes, warnings=results.warnings))
+        changes = sheets.apply(tx, lease.pool(tx), lease.job.user, results, request)
+        lease.finish(tx, changes)
 
     lease.transact(commit)
