@@ -1,8 +1,9 @@
 """The looser forms in which Python callers may give rows, conditions and a focus."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from numbers import Integral
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from nextbatch_core.records.requests import RowNames
 from nextbatch_core.tables.conditions import Condition, parse_condition
@@ -13,7 +14,7 @@ RowKey: TypeAlias = str | int
 """Text is an id, and an integer is an index."""
 Rows: TypeAlias = RowKey | Iterable[RowKey] | RowNames
 By: TypeAlias = Literal["id", "index"] | None
-Where: TypeAlias = str | Condition | Iterable[str | Condition]
+Where: TypeAlias = str | Condition | list[str | Condition] | tuple[str | Condition, ...] | None
 Ends: TypeAlias = tuple[float | None, float | None]
 
 
@@ -33,6 +34,24 @@ def listed(rows: RowKey | Iterable[RowKey]) -> list[RowKey]:
     return list(rows) if isinstance(rows, Iterable) and not isinstance(rows, str) else [rows]
 
 
+def label_pairs(labels: Any, by: By) -> list[tuple[Any, Any]]:
+    if hasattr(labels, "iloc") and labels.index.dtype.kind in "iu" and labels.ndim == 1 and not by:
+        raise InvalidInputError(
+            "ambiguous_row",
+            "A Series' integer index is ambiguous: a pool's indices are positions in the upload, "
+            "and a DataFrame's own may differ. Pass by='index' or by='id'.",
+        )
+    is_table = isinstance(labels, str | bytes) or hasattr(labels, "columns")
+    with suppress(TypeError, ValueError):
+        if not is_table and not hasattr(labels, "read"):
+            return [(a, b) for a, b in (labels.items() if hasattr(labels, "items") else labels)]
+    raise InvalidInputError(
+        "invalid_request",
+        "Give labels as a mapping from row to value, or as such pairs. A file or a DataFrame goes "
+        "to tell_sheet.",
+    )
+
+
 def row_names(keys: Iterable[RowKey]) -> RowNames:
     keys = list(keys)
     ids = tuple(key for key in keys if isinstance(key, str))
@@ -40,7 +59,11 @@ def row_names(keys: Iterable[RowKey]) -> RowNames:
 
 
 def conditions(where: Where) -> tuple[Condition, ...]:
-    given = [where] if isinstance(where, str | Condition) else where
+    given: list[Any] = list(where or ()) if isinstance(where, list | tuple | None) else [where]
+    if not all(isinstance(each, str | Condition) for each in given):
+        raise InvalidInputError(
+            "invalid_condition", "Give `where` as text such as 'x < 4', a Condition, or a list."
+        )
     return tuple(parse_condition(each) if isinstance(each, str) else each for each in given)
 
 

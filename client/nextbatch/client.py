@@ -9,12 +9,18 @@ from nextbatch.connection import Connection, path
 from nextbatch.jobs import JOB_TYPES, Job, Selection, bind
 from nextbatch.login import find_login
 from nextbatch.pool import Pool
-from nextbatch.sources import Source, name_of, open_source, split_reading, warn
+from nextbatch.sources import Source, has_own_numbering, name_of, open_source, split_reading, warn
 from nextbatch_core.errors import NotFoundError
+from nextbatch_core.records.pools import Access
 from nextbatch_core.records.users import NewToken, Token
 from nextbatch_core.records.views import Identity, PoolView, QueueView, StrategyView, UserView
 from nextbatch_core.tables.ranges import Range, parse_range
 from nextbatch_strategies.errors import InvalidInputError
+
+_RENUMBERED = (
+    "The DataFrame's index is dropped: the pool's rows are numbered by position, as for `.iloc`. "
+    "To keep it, upload `frame.rename_axis('id')`."
+)
 
 
 class Client:
@@ -52,6 +58,8 @@ class Client:
         `ignore`, `number`, `category` and `date`. It also settles the file's layout: `sheet`,
         `separator`, `decimal`, `header` and `day_first`. What is left out is found out.
         """
+        if has_own_numbering(source) and not reading.get("id_column"):
+            warn([_RENUMBERED])
         query = {"name": name or name_of(source), **_query(reading)}
         with open_source(source) as file:
             return self._opened(self._connection.upload(path("pools"), PoolView, file, query), wait)
@@ -81,12 +89,13 @@ class Client:
         return self._opened(self._connection.post(path("pools", "generate"), PoolView, body), wait)
 
     def pool(self, id: str) -> Pool:
-        """A pool by its id, or by a name that only one of your pools has."""
+        """A pool by its id, or by its name. Your own come before those shared with you."""
         try:
             return Pool(self._connection, self._connection.get(path("pools", id), PoolView).id)
         except NotFoundError:
-            if not (named := [view.id for view in self.pools() if view.name == id]):
+            if not (views := [view for view in self.pools() if view.name == id]):
                 raise
+        named = [v.id for v in views if v.access is Access.OWNER] or [v.id for v in views]
         if len(named) > 1:
             detail = f"{len(named)} pools are named {id!r}. Give the id: {', '.join(named[:10])}."
             raise InvalidInputError("ambiguous_pool", detail)

@@ -1,6 +1,5 @@
 """A pool in a running service."""
 
-import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -106,9 +105,7 @@ class Pool:
 
         A new value corrects the old one. With `mode="replicate"` it is a further measurement.
         """
-        if isinstance(labels, str | os.PathLike) or hasattr(labels, "columns"):
-            return self.tell_sheet(labels, mode=mode)
-        pairs = list(labels.items() if hasattr(labels, "items") else labels)
+        pairs = arguments.label_pairs(labels, by)
         keys = self._keys([row for row, _ in pairs], by)
         entries = [
             {"id" if isinstance(key, str) else "index": key, "target": name, "value": value}

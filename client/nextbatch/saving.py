@@ -32,6 +32,14 @@ def check_writable(path: Path) -> None:
         raise InvalidInputError("invalid_output", detail)
 
 
+def check_new(path: Path | None) -> None:
+    """For a sheet that people fill in: one of this name may hold results that are not yet sent."""
+    if path:
+        check_writable(path)
+        if path.is_file():
+            raise InvalidInputError("invalid_output", f"{path} exists. Name a new file.")
+
+
 def save(content: Iterable[bytes], destination: Destination) -> None:
     """A file appears whole or not at all."""
     if not isinstance(destination, str | os.PathLike):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nextbatch.arguments import Ends, Where, conditions, focus_of
+from nextbatch.arguments import Ends, Where, conditions, focus_of, listed
 from nextbatch.sources import warn
 from nextbatch_core import VERSION
 from nextbatch_core.records.pools import find_targets
@@ -152,7 +152,9 @@ def _numbers(name: str, values: Any, X: Any) -> Floats:
         raise InvalidInputError("invalid_labels", f"{name} must hold numbers: {error}.") from None
 
 
-def _positions(rows: Iterable[int]) -> Indices:
+def _positions(rows: Iterable[int] | None) -> Indices:
     """The kind of the values is left as it is, for `choose` to check."""
-    given = np.asarray(rows if isinstance(rows, np.ndarray) or np.isscalar(rows) else list(rows))
+    given = np.asarray(
+        rows if isinstance(rows, np.ndarray) else listed(() if rows is None else rows)
+    )
     return np.atleast_1d(given) if given.size else np.empty(0, np.intp)

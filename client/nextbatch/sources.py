@@ -70,6 +70,13 @@ def name_of(source: Source) -> str | None:
     return Path(source).name.partition(".")[0][:200] if _is_path(source) else None
 
 
+def has_own_numbering(source: Source) -> bool:
+    """Whether it is a DataFrame whose unnamed integer index is not 0, 1, 2 and so on."""
+    if not hasattr(source, "iloc") or source.index.name or source.index.dtype.kind not in "iu":
+        return False
+    return bool(source.index.tolist() != list(range(len(source))))
+
+
 @contextmanager
 def open_source(source: Source) -> Iterator[BinaryIO]:
     """The table as a seekable file, which can be sent more than once."""

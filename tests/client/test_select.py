@@ -52,6 +52,7 @@ def test_a_proposal_has_its_cost_and_a_reason_for_each_row_and_target():
         ({"pending": [1.5]}, "pending"),
         ({"strategy": "rtal"}, "Did you mean 'rt-al'"),
         ({"strategy": "rt-al", "leaves": "random"}, "no option 'leaves'"),
+        ({"where": [{"column": "a"}]}, "a Condition"),
         ({"focus": 77}, "a pair"),
         ({"budget": 5}, "needs costs"),
     ],

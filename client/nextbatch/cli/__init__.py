@@ -79,7 +79,7 @@ class _Program(click.Group):
     commands=[command for commands in _SECTIONS.values() for command in commands],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog="Exit codes: 0 done, 1 a fault, 2 bad input, 3 no row available, 4 not allowed or not "
-    "found, 5 try again later.",
+    "found, 5 try again later, 6 a sheet was stored but for its conflicts.",
 )
 @click.version_option(VERSION, prog_name="nextbatch")
 def main() -> None:

@@ -110,7 +110,7 @@ def share(pool: Pool, user: str, access: str) -> None:
 @options.pool_argument
 @click.argument("user")
 def unshare(pool: Pool, user: str) -> None:
-    """Stop sharing a pool with a user."""
+    """Stop sharing a pool with a user, or leave it."""
     pool.unshare(user)
 
 

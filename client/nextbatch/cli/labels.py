@@ -1,5 +1,6 @@
 """Commands that send results, and change the state of rows."""
 
+import sys
 from collections import Counter
 from typing import Any
 
@@ -24,6 +25,7 @@ _DONE = {
     Action.RELEASE: "released",
 }
 _MOST_SHOWN = 20
+_STORED_IN_PART = 6
 
 _target_option = click.option("--target", help="Needed if the pool has several.")
 _reason_option = click.option("--reason", help="Why, for the history.")
@@ -65,6 +67,8 @@ def tell(
     else:
         raise click.UsageError("Give either a FILE, or a --value with one --id or --index.")
     _report(changes, as_json)
+    if changes.conflicts:
+        sys.exit(_STORED_IN_PART)
 
 
 @click.command()

@@ -19,7 +19,7 @@ from nextbatch.cli.output import (
 )
 from nextbatch.predicting import model_table
 from nextbatch.progress import watching
-from nextbatch.saving import check_writable, save
+from nextbatch.saving import check_new, check_writable, save
 from nextbatch.sources import read
 from nextbatch_core.records.requests import ModelRequest, SelectionRequest
 from nextbatch_core.records.results import Inspection
@@ -52,7 +52,7 @@ def select(
     from nextbatch_core.tables.encoding import encode
 
     request = settled(request)
-    _check_output(output, file)
+    check_new(output)
     with watching("selecting") as progress:
         reading = read(file, layout, roles)
         snapshot = Snapshot.of_table(reading.table, encode(reading.table).features)

@@ -9,6 +9,7 @@ from nextbatch.cli import options, output
 from nextbatch.cli.output import sheet_target
 from nextbatch.client import Client
 from nextbatch.pool import Pool
+from nextbatch.saving import check_new
 from nextbatch_core.records.rows import State
 from nextbatch_core.records.views import PoolView
 from nextbatch_core.tables.records import Layout, Roles
@@ -117,6 +118,7 @@ def history(pool: Pool, labels: bool, as_json: bool) -> None:
 @options.output_option
 def export(pool: Pool, output: Path | None) -> None:
     """Write a whole pool, with its states and labels."""
+    check_new(output)
     pool.export(*sheet_target(output))
 
 

@@ -17,7 +17,7 @@ from nextbatch.cli.output import (
 from nextbatch.client import Client
 from nextbatch.jobs import JOB_TYPES, Model, Selection
 from nextbatch.pool import Pool
-from nextbatch.saving import check_writable
+from nextbatch.saving import check_new
 from nextbatch_core.records.requests import RowNames, SelectionRequest
 from nextbatch_strategies.catalog import find_strategy
 
@@ -54,7 +54,7 @@ def ask(
     name the only rows to pick from.
     """
     find_strategy(request.strategy or "auto").resolve(request.options)
-    _check_new(output)
+    check_new(output)
     selection = pool.ask(
         request.size,
         request.strategy,
@@ -85,7 +85,7 @@ def ask(
 @options.client_option
 def wait(client: Client, job: str, output: Path | None, as_json: bool) -> None:
     """Wait for a job, and print its batch or other result."""
-    _check_new(output)
+    check_new(output)
     done = client.job(job).wait()
     if isinstance(done, Selection):
         _show_batch(done, output, as_json)
@@ -115,14 +115,6 @@ def jobs(pool: Pool, kind: str, as_json: bool) -> None:
     names = ["id", "created", "user", "status", "progress", "queue"]
     asked = ["strategy", "size"] if kind == "selection" else []
     print_records(pool.jobs(kind), names + asked, as_json)
-
-
-def _check_new(output: Path | None) -> None:
-    """Refuse before any row is reserved. An earlier batch's sheet may hold results not yet sent."""
-    if output:
-        check_writable(output)
-        if output.exists():
-            raise click.BadParameter(f"{output} exists. Name a new file.", param_hint="--output")
 
 
 def _show_batch(selection: Selection, output: Path | None, as_json: bool) -> None:
