@@ -90,7 +90,7 @@ def _inject(
     plan = list(FAULTS) * each
     random.Random(target.rng.random()).shuffle(plan)
     injected: Counter[str] = Counter()
-    violations = []
+    violations: list[str] = []
 
     def stored() -> int:
         violations.extend(f"the {name} process died unprovoked" for name in target.stack.tend())

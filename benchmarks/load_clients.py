@@ -59,9 +59,9 @@ def tell(pool: Pool, record: Record, indices: Iterable[int]) -> None:
 
 def audit(client: Client, record: Record) -> list[str]:
     """Each way in which the store differs from the record, once the clients have stopped."""
-    pool, told = client.pool(record.pool), Counter(record.labels)
-    history = Counter((event.index, event.value) for event in pool.labels())
-    held = Counter(
+    pool, told = client.pool(record.pool), Counter[object](record.labels)
+    history = Counter[object]((event.index, event.value) for event in pool.labels())
+    held = Counter[object](
         (row.index, value)
         for row in pool.rows(State.LABELED)
         for value in row.labels["y"].measurements
@@ -69,7 +69,7 @@ def audit(client: Client, record: Record) -> list[str]:
     selections = list(pool.jobs())
     batches = {job.id: job.indices for job in selections if isinstance(job, Proposal)}
     given = Counter(index for indices in batches.values() for index in indices)
-    labeled = {index for index, _ in told}
+    labeled = {index for index, _ in record.labels}
     pending = {row.index for row in pool.rows(State.PENDING)}
     status = pool.status()
     counted = status.counts[State.LABELED], status.counts[State.PENDING]

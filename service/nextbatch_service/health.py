@@ -64,6 +64,10 @@ class _Collector:
                 jobs.add_metric([queue.name, stage], getattr(queue, stage))
         yield from (jobs, workers)
 
+        memory = self.tx.redis.info("memory")
+        yield GaugeMetricFamily("nextbatch_store_bytes", "Redis's memory.", memory["used_memory"])
+        yield GaugeMetricFamily("nextbatch_store_limit_bytes", "0 for none.", memory["maxmemory"])
+
         bounds = [floatToGoString(bound) for bound in monitoring.BUCKET_SECONDS]  # type: ignore[no-untyped-call]
         for name, (summary, labels) in _HISTOGRAMS.items():
             family = HistogramMetricFamily(f"nextbatch_job_{name}_seconds", summary, labels=labels)

@@ -71,7 +71,7 @@ def test_a_redis_with_the_wrong_certificate_is_not_trusted(deployment, flaw):
         if flaw == "unknown authority"
         else url.replace("127.0.0.1", "localhost")
     )
-    with pytest.raises(UnavailableError):
+    with pytest.raises(UnavailableError, match="certificate"):
         Store(settings).transact(lambda tx: tx.now)
     app = Celery(set_as_current=False, changes=celery_options(settings))
     with pytest.raises(OperationalError, match="certificate"):

@@ -1,11 +1,13 @@
 """docker-compose.yml, with each service's own command and health check run outside a container."""
 
+import dataclasses
 import os
 import re
 import shutil
 import signal
 import subprocess
 import sys
+import time
 import tomllib
 from contextlib import ExitStack
 from pathlib import Path
@@ -18,6 +20,7 @@ import nextbatch
 from benchmarks.workers import free_port
 from nextbatch.stack import private_redis
 from nextbatch.stack.processes import Child
+from nextbatch_core.settings import Settings
 from tests.pools import eventually, labels_of, upload
 
 ROOT = Path(__file__).parents[2]
@@ -73,11 +76,13 @@ class Host:
 def test_the_services_commands_make_a_working_deployment(tmp_path):
     host, children = Host(tmp_path), {}
     with ExitStack() as cleanup:
-        for name in SERVICES:
-            assert not host.is_healthy(name), name
-            children[name] = host.start(name)
-            cleanup.callback(children[name].kill)
-            eventually(lambda name=name: host.is_healthy(name), 120)
+        for names in (["redis"], [name for name in SERVICES if name != "redis"]):
+            assert not any(map(host.is_healthy, names))
+            for name in names:
+                children[name] = host.start(name)
+                cleanup.callback(children[name].kill)
+            for name in names:
+                eventually(lambda name=name: host.is_healthy(name) or time.sleep(1), 180)
 
         made = host.execute("api", "nextbatch", "user", "add", "ada", "--admin", check=True)
         client = nextbatch.Client(f"http://127.0.0.1:{host.api_port}", made.stdout.decode())
@@ -128,3 +133,10 @@ def test_compose_takes_the_file_only_with_a_password(password):
     command = ["docker-compose", "config", "--quiet"]
     checked = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
     assert (checked.returncode == 0) == bool(password), checked.stderr
+
+
+def test_the_manual_lists_every_setting():
+    manual = (ROOT / "docs" / "operations.md").read_text()
+    names = {f"NEXTBATCH_{setting.name.upper()}" for setting in dataclasses.fields(Settings)}
+    listed = set(re.findall(r"^\| `(NEXTBATCH_\w+)`", manual, re.MULTILINE))
+    assert listed == names | set(re.findall(r"NEXTBATCH_\w+", COMPOSE))

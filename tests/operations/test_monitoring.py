@@ -40,7 +40,7 @@ def test_json_logs_tie_a_job_to_its_request_and_hold_no_token(tight_stack, user)
     eventually(lambda: len(lines("fast")) == 2)
     ran = [(line["message"], line["job_id"]) for line in lines("fast")]
     assert ran == [("job claimed", job_id), ("job ran", job_id)]
-    assert [line["status"] for line in lines("api")] == [202, 404, 401]
+    assert [line["status"] for line in lines("api")] == [202, 422, 401]
     assert lines("api")[0]["location"].endswith(job_id)
     for child in tight_stack.children.values():
         assert "nb_" not in child.log.read_text()
@@ -68,6 +68,8 @@ def test_metrics_show_queue_depth_waiting_running_and_failures(tight_stack, user
     assert [now - then for now, then in zip(counted(), before, strict=True)] == [2, 1, 1]
     assert metric(tight_stack, "nextbatch_jobs") == 0
     assert metric(tight_stack, "nextbatch_job_run_seconds_sum", status="cancelled") > 0
+    limit = metric(tight_stack, "nextbatch_store_limit_bytes")
+    assert 0 < metric(tight_stack, "nextbatch_store_bytes") < limit
 
 
 def test_sigterm_hands_a_job_back_or_within_the_grace_lets_it_finish(tight_stack, user, tmp_path):

@@ -95,5 +95,5 @@ def _report(verb: str, manifest: "Manifest", as_json: bool) -> None:
     rows = sum(pool.rows for pool in manifest.pools)
     output.notify(
         f"{verb} {len(manifest.pools):,} pool(s) with {rows:,} rows, and {len(manifest.users):,} "
-        f"user(s), as of {manifest.created:%F %T} UTC."
+        f"user(s). The backup dates from {manifest.created:%F %T} UTC."
     )

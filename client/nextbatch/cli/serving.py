@@ -111,7 +111,6 @@ def _check_worker(settings: Settings, queue: Queue) -> None:
 
     host, live = gethostname(), Store(settings).transact(live_workers)
     if not any(each.queue is queue and each.name.endswith(f"@{host}") for each in live):
-        # Its exit code is 1, the only one that Docker defines as unhealthy.
         raise NextbatchError("no_worker", f"No worker on {host} serves the queue {queue}.")
 
 

@@ -188,4 +188,6 @@ def _add_account(tx: Transaction, account: Account) -> str | None:
     users.save(tx, user)
     for digest, token in account.tokens.items():
         users.save_token(tx, digest, token)
-    return present and f"{user.name!r} was a user here already, and gets that name's pools."
+    return (
+        f"{user.name!r} was a user here already, and gets that name's pools." if present else None
+    )

@@ -69,6 +69,8 @@ def frozen(tx: Transaction, pool_id: str) -> Iterator[FrozenPool | None]:
     )
     pool, description = decode(record, Pool), decode(described, Description) or Description()
     try:
-        yield pool and FrozenPool(pool, description, int(rounds or 0), touched, events, copy)
+        yield (
+            FrozenPool(pool, description, int(rounds or 0), touched, events, copy) if pool else None
+        )
     finally:
         tx.redis.unlink(copy)
