@@ -16,20 +16,19 @@ Runs: TypeAlias = Mapping[tuple[str, str], Sequence[Outcome]]
 
 def main() -> None:
     arguments = parser(__doc__, repeats=50)
-    arguments.add_argument("--key-repeats", type=int, default=200, help="for random and rt-al")
     arguments.add_argument("--emcm-repeats", type=int, default=20)
     arguments.add_argument("--superconductivity-repeats", type=int, default=10)
     arguments.add_argument("--methods", nargs="+", default=list(published.RMSE))
     arguments.add_argument("--datasets", nargs="+", default=published.DATASETS)
     given = arguments.parse_args()
     bench = Bench(given.data, given.jobs)
-    repeats = {"random": given.key_repeats, "rt-al": given.key_repeats, "emcm": given.emcm_repeats}
     methods = list(dict.fromkeys(["random", *given.methods, "rt-al"]))
     runs = {}
     for method in methods:
         for name in given.datasets:
             large = name == published.SUPERCONDUCTIVITY
-            count = given.superconductivity_repeats if large else repeats.get(method, given.repeats)
+            usual = given.emcm_repeats if method == "emcm" else given.repeats
+            count = given.superconductivity_repeats if large else usual
             runs[method, name] = run_method(bench, name, method, count)
 
     def table(title: str, cell: Callable[[Runs, str, str], str], rows: Iterable[str]) -> None:

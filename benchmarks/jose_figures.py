@@ -19,7 +19,7 @@ from nextbatch_strategies.simulation.protocols import build_protocol
 CHEAP = ("gsx", "gsy", "mondrian", "rt-al")
 LARGE_SIZES = (40, 100, 200, 400)
 # Table 3 takes more repeats, as its differences are small. Half of its runs are Table 1's.
-START_REPEATS = 5
+START_REPEATS = 2
 
 
 def curves(bench: Bench, repeats: int) -> None:
@@ -89,6 +89,13 @@ def leaf_rules(bench: Bench, repeats: int) -> None:
     _show_curves("Figure 24: generated data", bench.run([_clusters()], protocol, "jose-generated"))
 
 
+def yacht_variants(bench: Bench, repeats: int) -> None:
+    """Other readings of the methods whose cells for yacht lie far from the published ones."""
+    variants = ["graph", "graph:scale=none", "lcmd", "lcmd:space=inputs"]
+    protocol = build_protocol("jose", variants, repeats=5 * repeats, judged_at=[])
+    _show_curves("Table 1: variants on yacht", bench.run([bench.load("yacht")], protocol))
+
+
 def _clusters() -> Dataset:
     """Appendix H gives the sizes, and says only that the target is not linear in the component."""
     raw = make_blobs(3000, n_features=15, centers=10, random_state=0)[0]
@@ -107,6 +114,7 @@ def _show_curves(title: str, simulation: Simulation) -> None:
 
 
 EXPERIMENTS = {
+    "variants": yacht_variants,
     "figure-24": leaf_rules,
     "figure-3": curves,
     "figure-4": long_curves,
