@@ -1,6 +1,7 @@
 """Run a simulation's trials on this machine's cores."""
 
 import sys
+import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -65,5 +66,11 @@ def _run(
     task = joblib.delayed(run_trial)
     tasks = (task(by_name[trial.dataset], protocol, trial, judge=judge) for trial in trials)
     processes = max(1, min(jobs, len(trials)))
-    with threadpool_limits(1), joblib.parallel_config("loky", inner_max_num_threads=1):
+    with (
+        threadpool_limits(1),
+        joblib.parallel_config("loky", inner_max_num_threads=1),
+        warnings.catch_warnings(),
+    ):
+        # After Ctrl-C, joblib would advise the user on the tasks that were cut short.
+        warnings.filterwarnings("ignore", r"\d+ tasks ", UserWarning, "joblib")
         yield from joblib.Parallel(processes, return_as="generator_unordered", batch_size=1)(tasks)
