@@ -23,7 +23,10 @@ def celery_options(settings: Settings) -> dict[str, Any]:
         "broker_url": _broker_url(settings.redis_url),
         "broker_connection_retry_on_startup": True,
         "broker_connection_max_retries": None,
+        "broker_channel_error_retry": True,  # A worker waits out a Redis that is over `maxmemory`.
         "broker_transport_options": {
+            # An acknowledgement that failed on its way to Redis would block its slot for ever.
+            "ack_emulation": False,
             "global_keyprefix": "nextbatch:broker:",
             "socket_timeout": 5,
             "socket_connect_timeout": 2,
@@ -33,6 +36,8 @@ def celery_options(settings: Settings) -> dict[str, Any]:
         "task_acks_late": False,
         "task_ignore_result": True,
         "task_publish_retry_policy": {"max_retries": 1, "interval_start": 0},
+        # It concerns late acknowledgement only. Left unset, it is warned of at each outage.
+        "worker_cancel_long_running_tasks_on_connection_loss": True,
         "worker_disable_prefetch": True,
         "worker_prefetch_multiplier": 1,
         "worker_enable_remote_control": False,

@@ -1,17 +1,22 @@
 """Short runs of the fault, load and worker benchmarks."""
 
 import dataclasses
+import os
+import signal
+import sys
 
 import pytest
 from celery import Celery
 from kombu.exceptions import OperationalError
 
 from benchmarks import faults, load, load_clients, workers
-from nextbatch import UnavailableError
+from nextbatch import NextbatchError, UnavailableError
+from nextbatch.stack.processes import Child
 from nextbatch_core.broker import celery_options, sender
 from nextbatch_core.records.jobs import Queue
 from nextbatch_core.settings import Settings
 from nextbatch_core.store.connection import Store
+from tests.operations.held_jobs import ask_heavy
 from tests.pools import eventually
 
 
@@ -61,6 +66,25 @@ def test_workers_with_only_a_tls_url_share_the_load(deployment):
     for worker in deployment.workers:
         assert list(worker.folder.rglob("standard.npy"))
         assert deployment.redis_url.split(":")[2].split("@")[0] not in worker.log.read_text()
+
+
+def test_a_job_past_its_time_fails_and_the_worker_goes_on(deployment, tmp_path):
+    environment = {
+        **os.environ,
+        "NEXTBATCH_REDIS_URL": deployment.redis_url,
+        "NEXTBATCH_JOB_SECONDS": "0.05",
+    }
+    if not deployment.workers:
+        deployment.add_worker()
+    command = [sys.executable, "-m", "nextbatch", "worker", "--queue", "heavy"]
+    worker = Child(command, environment, tmp_path / "log", signal.SIGKILL)
+    worker.start()
+    try:
+        for _ in range(2):
+            with pytest.raises(NextbatchError, match=r"limit of 0\.05 s"):
+                ask_heavy(deployment.client)[1].wait(120)
+    finally:
+        worker.kill()
 
 
 @pytest.mark.parametrize("flaw", ["unknown authority", "another host"])

@@ -1,6 +1,7 @@
 """Jobs that cannot succeed, a full store, and what would otherwise pile up."""
 
 import os
+import re
 import signal
 import socket
 import sys
@@ -21,7 +22,7 @@ from tests.pools import counts_of, csv_of, eventually, labels_of, upload
 def memory_limited(stack, used_share):
     redis = stack.store.redis
     before = redis.config_get("maxmemory")["maxmemory"]
-    redis.set("ballast", bytes(30 * 2**20))  # So that the clients' buffers hardly count.
+    redis.setrange("ballast", 100 * 2**20, "x")  # So that the clients' buffers hardly count.
     redis.config_set("maxmemory", int(redis.info("memory")["used_memory"] / used_share))
     try:
         yield
@@ -70,7 +71,7 @@ def test_an_outage_longer_than_the_lease_does_not_restart_a_job(tight_stack, use
     assert (job.status, job.attempts) == ("running", 1)
 
 
-@pytest.mark.parametrize("used_share", [0.95, 1.2])
+@pytest.mark.parametrize("used_share", [0.95, 1.5])
 def test_a_full_store_refuses_uploads_and_takes_labels(tight_stack, user, used_share, tmp_path):
     pool, other = upload(user), upload(user)
     with memory_limited(tight_stack, used_share):
@@ -85,6 +86,11 @@ def test_a_full_store_refuses_uploads_and_takes_labels(tight_stack, user, used_s
         if used_share < 1:
             pool.tell_sheet(b"index,y\n1,2.5\n")
             assert labels_of(pool)[1] == 2.5
+        else:  # A worker that connects now is refused, and must go on trying.
+            log = tight_stack.children["fast"].log
+            tight_stack.store.redis.client_kill_filter(_type="normal", skipme=True)
+            eventually(lambda: re.search("OutOfMemoryError|maxmemory", log.read_text()))
+            assert tight_stack.is_overfull()
     assert len(selection.wait(60).ids) == 2
     assert labels_of(pool)[0] == 1.5
     assert tight_stack.tend() == []

@@ -54,6 +54,9 @@ def serve(host: str, port: int, data_dir: Path) -> None:
         signal.signal(stop, _stop)
     with Stack(data_dir, host, port) as stack:
         notify_warnings(stack.store.transact(durability_warnings))
+        if stack.is_overfull():
+            fix = "Delete a pool, or raise NEXTBATCH_REDIS_MEMORY."
+            notify_warnings([f"Redis is over its memory limit, so no job can run. {fix}"])
         if stack.is_new or not is_logged_in_elsewhere(stack.token):
             save_login(stack.url, stack.token)
         ticket = stack.store.transact(lambda tx: issue_ticket(tx, ADMIN))

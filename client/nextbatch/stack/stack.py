@@ -83,10 +83,17 @@ class Stack:
             child.rotate_log()
         return dead
 
+    def is_overfull(self) -> bool:
+        memory = self.store.transact(lambda tx: tx.redis.info("memory"))
+        return bool(0 < memory["maxmemory"] < memory["used_memory"])
+
     def wait_until_ready(self) -> None:
+        """No worker can start while the store is overfull, but the API is needed to empty it."""
+
         def is_ready() -> None:
+            route = "healthz" if self.is_overfull() else "readyz"
             try:
-                httpx.get(f"{self.url}/readyz", timeout=2, trust_env=False).raise_for_status()
+                httpx.get(f"{self.url}/{route}", timeout=2, trust_env=False).raise_for_status()
             except httpx.HTTPError as error:
                 raise UnavailableError("not_ready", f"The service did not start: {error}") from None
 
