@@ -23,9 +23,9 @@ def without_model(reason: NoModel, target_error: float | None) -> Advice:
 
 
 def usual_batch(rounds: Indices) -> int:
-    """The median size of the last three rounds, or without any a fifth of the labels."""
-    sizes = np.unique(rounds[rounds > 0], return_counts=True)[1][-3:]
-    return int(np.median(sizes)) if len(sizes) else max(len(rounds) // 5, 1)
+    """The larger of the last two rounds, as one may be unfinished, or a fifth of the labels."""
+    sizes = np.unique(rounds[rounds > 0], return_counts=True)[1][-2:]
+    return int(sizes.max()) if len(sizes) else max(len(rounds) // 5, 1)
 
 
 def error_decay(blend: Blend, unlabeled: Matrix) -> float:
@@ -105,5 +105,5 @@ def _is_reached(error: ErrorEstimate, audit: ErrorEstimate | None, target: float
 
 def _on_target(target: float, reached: bool | None) -> str:
     if reached is None:
-        return f"The labels cannot yet tell whether the target of {target:.3g} is reached."
-    return f"The target of {target:.3g} is {'reached' if reached else 'not reached'}."
+        return f"The labels cannot yet tell whether the target error of {target:.3g} is reached."
+    return f"The target error of {target:.3g} is {'reached' if reached else 'not reached'}."

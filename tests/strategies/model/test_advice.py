@@ -1,6 +1,7 @@
+import numpy as np
 import pytest
 
-from nextbatch_strategies.model.advice import advise
+from nextbatch_strategies.model.advice import advise, usual_batch
 from nextbatch_strategies.model.records import ErrorEstimate, Verdict
 
 ERROR = ErrorEstimate(rmse=1.0, lower=0.8, upper=1.3, labels=100)
@@ -24,6 +25,10 @@ def test_the_gain_follows_the_power_law():
 
 def test_the_batch_is_no_larger_than_what_is_left():
     assert advice(unlabeled=4).batch_size == 4
+
+
+def test_a_round_that_is_partly_in_does_not_shrink_the_batch():
+    assert usual_batch(np.repeat([0, 1, 2], [50, 10, 3])) == 10
 
 
 def test_small_batches_are_no_reason_to_stop():
