@@ -71,5 +71,5 @@ def history(
 ) -> tuple[list[Event], int]:
     """Some events, oldest first, and the number of them all."""
     name = key("pool", pool.id, "labels" if labels_only else "history")
-    lines, total = tx.redis.pipeline().lrange(name, offset, offset + limit - 1).llen(name).execute()
-    return [msgspec.json.decode(line, type=Event) for line in lines], total
+    lines = tx.redis.lrange(name, offset, offset + limit - 1)
+    return [msgspec.json.decode(line, type=Event) for line in lines], tx.redis.llen(name)

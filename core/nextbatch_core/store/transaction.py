@@ -8,7 +8,6 @@ the rules stay in Python and two clients who label different rows of a pool neve
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
-from functools import cached_property
 from typing import Any, TypeVar
 
 import msgspec
@@ -38,15 +37,19 @@ class Transaction:
         self.redis = redis
         self.settings = settings
         self.moves_jobs = False
+        self._now: datetime | None = None
         self._read: dict[tuple[str, str], bytes | None] = {}
         self._written: dict[tuple[str, str], bytes | None] = {}
         self._commands: list[tuple[Word, ...]] = []
 
-    @cached_property
+    @property
     def now(self) -> datetime:
         """The time by Redis's clock, the one that all hosts share."""
-        seconds, microseconds = self.redis.time()
-        return datetime.fromtimestamp(seconds, UTC).replace(microsecond=microseconds)
+        # Not `cached_property`: in Python 3.11 all threads would queue for its one lock.
+        if self._now is None:
+            seconds, microseconds = self.redis.time()
+            self._now = datetime.fromtimestamp(seconds, UTC).replace(microsecond=microseconds)
+        return self._now
 
     def get(self, name: str, field: str, kind: type[T]) -> T | None:
         return self.get_many(name, [field], kind)[0]
