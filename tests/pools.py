@@ -53,6 +53,6 @@ def eventually(condition, seconds=60):
 def ask_slowly(client, seconds=60):
     """A selection on `heavy` that is running, and would go on for very roughly that long."""
     pool = upload(client, 3000, labeled=1000)
-    selection = pool.ask(30 * seconds, "emcm", 0, model="gbt", wait=False)
+    selection = pool.ask(8 * seconds, "rd", 0, wait=False)
     eventually(lambda: selection.refresh().status != "queued")
     return pool, selection
