@@ -8,6 +8,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from nextbatch.backups import backup as backup
+    from nextbatch.backups import restore as restore
     from nextbatch.client import Client as Client
     from nextbatch.jobs import Job as Job
     from nextbatch.jobs import Model as Model
@@ -34,6 +36,7 @@ if TYPE_CHECKING:
     from nextbatch_strategies.model.surrogate import Surrogate as Surrogate
 
 _NAMES = {
+    "nextbatch.backups": ["backup", "restore"],
     "nextbatch.client": ["Client"],
     "nextbatch.jobs": ["Job", "Model", "Selection"],
     "nextbatch.pool": ["Pool"],

@@ -12,9 +12,12 @@ from click.testing import CliRunner
 import nextbatch
 from nextbatch import ConflictError, InvalidInputError, NextbatchError
 from nextbatch.cli import main
-from nextbatch_core.backup import backup, restore, saving
+from nextbatch_core.backup import saving
+from nextbatch_core.backup.restoring import restore
+from nextbatch_core.backup.saving import backup
 from nextbatch_core.operations import users
 from nextbatch_core.store import pools
+from nextbatch_core.store import users as stored_users
 from tests.pools import counts_of, eventually, labels_of, upload
 
 FIXTURE = Path(__file__).with_name("backup-format-1.zip")
@@ -146,10 +149,7 @@ def test_a_restore_does_not_bring_back_a_revoked_token(tight_stack, user):
     backup(tight_stack.store, file)
     user.revoke_token(token.id)
     pool.delete()
-    files = members(file)
-    manifest = json.loads(files["manifest.json"])
-    manifest["pools"] = [entry for entry in manifest["pools"] if entry["id"] == pool.id]
-    restore(tight_stack.store, zipped(files | {"manifest.json": json.dumps(manifest)}))
+    restore(tight_stack.store, file, skip_existing=True)
     assert pool.status().rows == 40
     with pytest.raises(nextbatch.UnauthorizedError):
         nextbatch.Client(tight_stack.url, token.token).me()
@@ -196,9 +196,9 @@ def test_a_pool_deleted_in_mid_backup_leaves_no_file(tight_stack, user, tmp_path
 
 def test_the_first_format_still_opens(tight_stack):
     restored = restore(tight_stack.store, FIXTURE, "alloys")
-    token = nextbatch.Client(tight_stack.url, tight_stack.token).add_token(user="grace").token
+    token = nextbatch.Client(tight_stack.url, tight_stack.token).add_token(user="visitor").token
     pool = nextbatch.Client(tight_stack.url, token).pool("alloys")
-    assert restored.users == ("ada", "grace")
+    assert restored.users == ("lab", "visitor")
     states = {"available": 2, "pending": 2, "labeled": 2, "failed": 1, "excluded": 1}
     assert counts_of(pool) == states
     assert labels_of(pool, "hardness") == {0: 52.0, 1: 61.0}
@@ -215,6 +215,26 @@ def test_a_restore_never_overwrites_a_pool(empty_store, tmp_path):
     refused = cli("restore", FIXTURE, "--data-dir", tmp_path, status=2)
     assert "'alloys'" in refused.stderr
     assert contents(empty_store) == before
+
+    rest = nextbatch.restore(FIXTURE, data_dir=tmp_path, skip_existing=True)
+    assert [entry.rows for entry in rest.pools] == [12]
+    alloys = {name: value for name, value in before.items() if name.startswith(b"nextbatch:pool:")}
+    assert alloys.items() < contents(empty_store).items()
+    assert "'alloys' is here already" in rest.warnings[0]
+    assert "token(s) of 'lab' stay invalid" in rest.warnings[1]
+
+
+def test_a_namesake_gets_no_pool_unless_users_are_merged(empty_store, tmp_path):
+    empty_store.transact(lambda tx: users.add_user(tx, "lab", admin=True))
+    before, url = contents(empty_store), empty_store.settings.redis_url
+    with pytest.raises(ConflictError, match=r"'lab'.*--merge-users"):
+        nextbatch.restore(FIXTURE, redis_url=url)
+    assert contents(empty_store) == before
+    cli("restore", FIXTURE, "--merge-users", "--data-dir", tmp_path)
+    with empty_store.reading() as tx:
+        assert len(pools.ids_for(tx, "lab")) == 2
+        assert len(stored_users.tokens_of(tx, "lab")) == 1  # The saved one was no admin's.
+    assert len(nextbatch.backup(io.BytesIO(), redis_url=url).pools) == 2
 
 
 def test_a_backup_never_overwrites_a_file_unasked(empty_store, tmp_path):
@@ -255,7 +275,7 @@ def test_a_backup_that_does_not_fit_changes_nothing(empty_store):
 def test_a_second_restore_clears_what_an_unfinished_one_wrote(empty_store):
     def overtake(share):
         with empty_store.reading() as tx:
-            assert not pools.ids_for(tx, "ada")
+            assert not pools.ids_for(tx, "lab")
         assert all(empty_store.redis.ttl(name) > 0 for name in empty_store.redis.keys("*draft*"))
         restore(empty_store, FIXTURE)
         assert not empty_store.redis.keys("*draft*")
@@ -273,7 +293,7 @@ def test_a_newer_backup_is_refused_untouched(empty_store):
 
 
 @pytest.mark.parametrize(
-    "words", [("backup", "new.zip"), ("restore", FIXTURE), ("user", "add", "ada")]
+    "words", [("backup", "new.zip"), ("restore", FIXTURE), ("user", "add", "lab")]
 )
 def test_a_newer_store_is_refused_untouched(empty_store, words, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)

@@ -84,7 +84,7 @@ def test_the_services_commands_make_a_working_deployment(tmp_path):
             for name in names:
                 eventually(lambda name=name: host.is_healthy(name) or time.sleep(1), 180)
 
-        made = host.execute("api", "nextbatch", "user", "add", "ada", "--admin", check=True)
+        made = host.execute("api", "nextbatch", "user", "add", "lab", "--admin", check=True)
         client = nextbatch.Client(f"http://127.0.0.1:{host.api_port}", made.stdout.decode())
         pool = upload(client, labeled=10)
         pool.tell(dict.fromkeys(pool.ask(2, "gsx").ids + pool.ask(2, "qbc").ids, 1.5))

@@ -12,7 +12,7 @@ import httpx
 import pytest
 
 from nextbatch import NextbatchError, NotFoundError
-from nextbatch_core.backup import backup
+from nextbatch_core.backup.saving import backup
 from nextbatch_core.store import jobs
 from tests.operations.held_jobs import ask_heavy, hold, resume, signal_job
 from tests.pools import counts_of, csv_of, eventually, labels_of, upload

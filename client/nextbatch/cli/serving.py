@@ -8,10 +8,10 @@ from pathlib import Path
 from socket import gethostname
 
 import click
-import platformdirs
 
 from nextbatch.cli.output import notify, notify_warnings
 from nextbatch.login import is_logged_in_elsewhere, save_login
+from nextbatch.stack import default_data_dir
 from nextbatch_core.records.jobs import Queue
 from nextbatch_core.settings import Settings
 from nextbatch_strategies.errors import NextbatchError
@@ -26,10 +26,6 @@ _host_option = click.option(
 _port_option = click.option(
     "--port", type=click.IntRange(0, 65535), default=8000, show_default=True
 )
-
-
-def default_data_dir() -> Path:
-    return platformdirs.user_data_path("nextbatch")
 
 
 @click.command()

@@ -12,6 +12,7 @@ from zipfile import BadZipFile, ZipFile
 import numpy as np
 
 from nextbatch_core.backup import archive
+from nextbatch_core.backup.accounts import add_account, refuse_namesakes
 from nextbatch_core.backup.archive import (
     Account,
     Entry,
@@ -52,35 +53,37 @@ def restore(
     source: str | os.PathLike[str] | IO[bytes],
     pool: str | None = None,
     *,
+    skip_existing: bool = False,
+    merge_users: bool = False,
     progress: Progress = no_progress,
 ) -> Manifest:
     """Restore all that the backup holds, or the `pool` with that id or name."""
     with _opened(source) as zipped:
         root = Folder(zipped)
-        manifest = root.read_manifest()
-        entries = manifest.pools if pool is None else (archive.choose(manifest.pools, pool),)
-        accounts = list(root.read_lines(archive.ACCOUNTS, Account))
-        store.transact(partial(_require_absent, entries=entries))
+        manifest, accounts = _wanted(root, pool)
+        if skip_existing:
+            manifest = store.transact(partial(_without_present, manifest=manifest))
+        entries, drafted = manifest.pools, list[_Drafted]()
+
+        def check(tx: Transaction) -> None:
+            _require_absent(tx, entries)
+            if not merge_users:
+                refuse_namesakes(tx, accounts)
+
+        def publish(tx: Transaction) -> Manifest:
+            check(tx)
+            warnings = [warning for account in accounts for warning in add_account(tx, account)]
+            draft.publish(tx)
+            for each in drafted:
+                _list_pool(tx, each)
+            return replace(manifest, warnings=(*manifest.warnings, *warnings))
+
+        store.transact(check)
         draft = Draft(store)
         try:
-            drafted = []
             for at, entry in enumerate(entries):
                 share = part(progress, at / len(entries), (at + 1) / len(entries))
                 drafted.append(_draft_pool(store, draft, root.pool(entry.id), entry, share))
-            if pool is not None:
-                named = {drafted[0].pool.owner, *drafted[0].pool.members}
-                accounts = [Account(each.user, {}) for each in accounts if each.user.name in named]
-
-            def publish(tx: Transaction) -> Manifest:
-                _require_absent(tx, entries)
-                warnings = [_add_account(tx, account) for account in accounts]
-                draft.publish(tx)
-                for each in drafted:
-                    _list_pool(tx, each)
-                names = tuple(account.user.name for account in accounts)
-                notices = (*manifest.warnings, *filter(None, warnings))
-                return replace(manifest, pools=entries, users=names, warnings=notices)
-
             return store.transact(publish)
         except StorageFullError:
             detail = "The backup does not fit. Nothing was changed. Give Redis more memory."
@@ -100,13 +103,33 @@ def _opened(source: str | os.PathLike[str] | IO[bytes]) -> ZipFile:
         raise InvalidInputError("invalid_backup", detail) from None
 
 
+def _wanted(root: Folder, pool: str | None) -> tuple[Manifest, list[Account]]:
+    """One pool brings only its own people, and none of their tokens."""
+    manifest = root.read_manifest()
+    accounts = list(root.read_lines(archive.ACCOUNTS, Account))
+    if pool is None:
+        return manifest, accounts
+    entry = archive.choose(manifest.pools, pool)
+    saved = root.pool(entry.id).read("pool.json", SavedPool).pool
+    names = {saved.owner, *saved.members}
+    accounts = [Account(each.user, {}) for each in accounts if each.user.name in names]
+    return replace(manifest, pools=(entry,), users=tuple(sorted(names))), accounts
+
+
+def _without_present(tx: Transaction, manifest: Manifest) -> Manifest:
+    present = [entry for entry in manifest.pools if pools.load(tx, entry.id)]
+    warnings = (f"The pool {e.name!r} is here already, and stays as it is." for e in present)
+    absent = tuple(entry for entry in manifest.pools if entry not in present)
+    return replace(manifest, pools=absent, warnings=(*manifest.warnings, *warnings))
+
+
 def _require_absent(tx: Transaction, entries: Sequence[Entry]) -> None:
     present = [f"{entry.name!r} ({entry.id})" for entry in entries if pools.load(tx, entry.id)]
     if present:
         raise ConflictError(
             "pool_exists",
             f"The pool {present[0]} is here already, and may have newer labels. Nothing was "
-            "changed. Delete it first, or name a missing pool with --pool.",
+            "changed. Give --skip-existing to restore only the missing pools.",
             present,
         )
 
@@ -171,23 +194,3 @@ def _list_pool(tx: Transaction, drafted: _Drafted) -> None:
     users.add_stored_bytes(tx, drafted.pool.owner, drafted.pool.bytes)
     for job_id, expires in drafted.expiries.items():
         schedule.start(tx, Timer.RESERVATION, job_id, expires)
-
-
-def _add_account(tx: Transaction, account: Account) -> str | None:
-    """Gives a warning if the name is another account's.
-
-    An account that is here keeps its own tokens, so that a revoked one stays revoked. A namesake
-    with the same rights and no pool, such as a new deployment's admin, is taken to be the same
-    person, and gains the saved tokens.
-    """
-    user, present = account.user, users.load(tx, account.user.name)
-    if present and present.created == user.created:
-        return None
-    if present and (present.admin != user.admin or pools.ids_for(tx, user.name)):
-        return f"Another {user.name!r} is a user here, and gets that name's pools but no token."
-    users.save(tx, user)
-    for digest, token in account.tokens.items():
-        users.save_token(tx, digest, token)
-    return (
-        f"{user.name!r} was a user here already, and gets that name's pools." if present else None
-    )

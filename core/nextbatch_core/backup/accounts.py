@@ -1,0 +1,51 @@
+"""Restoring users beside those that a store has. An account is a name with its time of creation."""
+
+from collections.abc import Sequence
+
+from nextbatch_core.backup.archive import Account
+from nextbatch_core.store import pools, users
+from nextbatch_core.store.transaction import Transaction
+from nextbatch_strategies.errors import ConflictError
+
+_FIRST_ADMIN = "admin"  # `nextbatch serve` makes it, so a new deployment always has a namesake.
+
+
+def refuse_namesakes(tx: Transaction, accounts: Sequence[Account]) -> None:
+    """Another person of the same name must not be given the saved user's pools."""
+    names = [
+        repr(saved.name)
+        for saved in (account.user for account in accounts)
+        if (present := users.load(tx, saved.name))
+        and present.created != saved.created
+        and not (saved.name == _FIRST_ADMIN and saved.admin and present.admin)
+    ]
+    if names:
+        raise ConflictError(
+            "user_exists",
+            f"Other accounts here have the names of saved users: {', '.join(names[:20])}. Nothing "
+            "was changed. If they are the same people, give --merge-users.",
+            names,
+        )
+
+
+def add_account(tx: Transaction, account: Account) -> list[str]:
+    """Gives warnings. Tokens come only with an account that is new, or as good as new.
+
+    So a revoked token stays revoked, and a saved one opens no pool or right that it never had.
+    """
+    saved, present = account.user, users.load(tx, account.user.name)
+    warnings = []
+    if present and present.created != saved.created:
+        warnings.append(f"{saved.name!r} was a user here already, and gets that name's pools.")
+    if not present or (
+        warnings and present.admin == saved.admin and not pools.ids_for(tx, saved.name)
+    ):
+        users.save(tx, saved)
+        for digest, token in account.tokens.items():
+            users.save_token(tx, digest, token)
+    elif missing := account.tokens.keys() - users.tokens_of(tx, saved.name).keys():
+        warnings.append(
+            f"{len(missing)} saved token(s) of {saved.name!r} stay invalid, as that user is here "
+            f"already. Make a new one with `nextbatch token add --user {saved.name}`."
+        )
+    return warnings
