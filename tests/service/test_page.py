@@ -196,6 +196,26 @@ def test_typed_results_outlast_a_refusal_a_reload_and_being_signed_out(page, cli
     assert stored(pool) == {"m-0": 1.5, "m-1": 12, "m-2": -1000}
 
 
+def test_typing_replaces_nothing_unseen_and_a_failed_row_drops_its_draft(page, client, token):
+    pool = upload(client, candidates()[0])
+    first, second = pool.ask(2, "gsx").ids
+    sign_in(page, token)
+    page.get_by_role("link", name=pool.status().name).click()
+    page.get_by_label(f"yield of {first}", exact=True).fill("5")
+    page.get_by_label(f"yield of {second}", exact=True).fill("3")
+    button(page, f"Failed? Row {second}").click()
+    button(page, "Mark as failed").click()
+    see(page, "1 row marked as failed")
+
+    pool.tell({first: 9})
+    questions = []
+    page.on("dialog", lambda dialog: (questions.append(dialog.message), dialog.accept()))
+    button(page, "Save results").click()
+    see(page, f"yield of {first}: 9 → 5")
+    assert "has since been given as 9" in questions[0]
+    assert stored(pool) == {first: 5}
+
+
 def test_an_old_sheet_undoes_a_correction_only_when_told_to(page, client, token):
     pool = upload(client, candidates()[0])
     pool.tell({"m-0": 850})

@@ -1,5 +1,6 @@
 // Controls. A form stays as it is when its entry is refused, so nothing that was typed is lost.
 
+import { Refusal } from "../api.js";
 import { el, fill } from "../dom.js";
 import { readNumber } from "../text.js";
 import { attempt } from "./notices.js";
@@ -55,15 +56,18 @@ export function dropZone(title, help, take) {
   const place = el("div.status");
   const input = el("input.unseen", { type: "file" });
   const zone = el("label.drop", input, el("strong", title), el("span", help));
-  const run = guarded(zone, place, (_, file) => take(file, place));
+  const run = guarded(zone, place, (_, [file, ...others]) => {
+    if (others.length) throw new Refusal({ detail: "Nothing was read. Drop one file at a time." });
+    return take(file, place);
+  });
   input.addEventListener("change", () => {
-    if (input.files.length) run(input.files[0]);
+    if (input.files.length) run([...input.files]);
     input.value = ""; // So that the same file, saved again, counts as a change.
   });
   for (const name of ["dragover", "dragleave", "drop"]) {
     zone.addEventListener(name, () => zone.classList.toggle("over", name === "dragover"));
   }
-  zone.addEventListener("drop", ({ dataTransfer: { files } }) => files.length && run(files[0]));
+  zone.addEventListener("drop", ({ dataTransfer: { files } }) => files.length && run([...files]));
   return el("div", zone, place);
 }
 

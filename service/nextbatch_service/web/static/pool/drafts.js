@@ -9,7 +9,7 @@ export class Drafts {
     this.#key = `${PREFIX}${me.name} ${pool.id}`;
   }
 
-  /** Each is `{ index, id, target, text }`. */
+  /** Each is `{ index, id, target, text, seen }`, where `seen` is the label it was typed over. */
   get entries() {
     return JSON.parse(sessionStorage.getItem(this.#key) ?? "[]");
   }
@@ -34,6 +34,10 @@ export class Drafts {
           ),
       ),
     );
+  }
+
+  dropRow(index) {
+    this.#keep(this.entries.filter((entry) => entry.index !== index));
   }
 
   clear() {

@@ -34,7 +34,11 @@ export async function resultsTable(visit, source, state = null) {
 
   const save = async () => {
     const { entries } = drafts;
-    const changes = await post(`${path}/labels`, { labels: toLabels(entries) });
+    const labels = toLabels(entries);
+    const unseen = [];
+    for (const entry of entries) unseen.push(...(await unseenLoss(path, entry)));
+    if (unseen.length && !confirm([...unseen, "Replace with what you typed?"].join("\n"))) return;
+    const changes = await post(`${path}/labels`, { labels });
     drafts.settle(entries);
     await refresh(changesNotice(changes));
   };
@@ -45,6 +49,16 @@ export async function resultsTable(visit, source, state = null) {
   element.addEventListener("keydown", moveOnEnter);
   showUnsaved();
   return element;
+}
+
+/** What saving a draft would replace, beyond the one value that it was typed over. */
+async function unseenLoss(path, { index, id, target, seen }) {
+  const [row] = (await get(`${path}/rows`, { offset: index, limit: 1 })).items;
+  const label = row.labels[target];
+  if (label?.measurements.length > 1)
+    return [`${target} of ${id} is the mean of ${label.measurements.length} measurements.`];
+  const stored = cellText(label?.value);
+  return label && stored !== seen ? [`${target} of ${id} has since been given as ${stored}.`] : [];
 }
 
 /** It names the rows, since some may be on another page or in another batch. */
@@ -102,7 +116,8 @@ function entryBox({ index, id, labels }, target, drafts) {
     "aria-label": `${target} of ${id}`,
     enterkeyhint: "next",
     oninput() {
-      drafts.set({ index, id, target, text: input.value === stored ? "" : input.value.trim() });
+      const text = input.value === stored ? "" : input.value.trim();
+      drafts.set({ index, id, target, text, seen: stored });
       mark();
     },
   });

@@ -5,10 +5,16 @@ import { el, hint } from "../dom.js";
 import { button, field, form, numberField, openDialog, submitButton } from "../parts/forms.js";
 import { cellText } from "../text.js";
 import { changesNotice } from "./changes.js";
+import { Drafts } from "./drafts.js";
 
-export function openRowDialog({ path, signal, refresh }, row) {
-  const change = async (route, body) =>
-    refresh(changesNotice(await post(`${path}/${route}`, body)));
+export function openRowDialog(visit, row) {
+  const { path, signal, refresh } = visit;
+  const change = async (route, body) => {
+    const changes = await post(`${path}/${route}`, body);
+    // Saved with the next results, a draft would turn the row back into a labeled one.
+    if (["rows/fail", "rows/exclude"].includes(route)) new Drafts(visit).dropRow(row.index);
+    await refresh(changesNotice(changes));
+  };
   const contents = { labeled, failed: setAside, excluded: setAside }[row.state] ?? open;
   openDialog(`Row ${row.id} is ${row.state}`, signal, contents(row, change));
 }

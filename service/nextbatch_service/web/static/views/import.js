@@ -5,7 +5,7 @@ import { card, el, fill, hint } from "../dom.js";
 import { dropZone, field, form, submitButton } from "../parts/forms.js";
 import { attempt, warnings, watch } from "../parts/notices.js";
 import { count } from "../text.js";
-import { layoutControls } from "./import-layout.js";
+import { layoutControls } from "../parts/layout.js";
 import { Roles } from "./import-roles.js";
 
 // Each inspection sends the whole file, so corrections to a larger one are checked at import.

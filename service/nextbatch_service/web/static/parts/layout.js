@@ -1,7 +1,7 @@
 // Corrections to where the table lies in a file.
 
 import { el, fold } from "../dom.js";
-import { field, select } from "../parts/forms.js";
+import { field, select } from "./forms.js";
 
 const FOUND = ["", "As found"];
 
