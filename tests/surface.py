@@ -6,6 +6,7 @@
 import dataclasses
 import inspect
 import json
+import re
 from pathlib import Path
 
 import click
@@ -13,6 +14,7 @@ import click
 import nextbatch
 from nextbatch.cli import main
 from nextbatch_core.settings import Settings
+from nextbatch_core.tables.records import Layout, Roles
 from nextbatch_service.app import create_app
 from nextbatch_strategies.catalog import CATALOG
 
@@ -26,9 +28,11 @@ def openapi():
 def lines():
     found = [*_commands("nextbatch", main), *_strategies()]
     found += [f"setting NEXTBATCH_{field.name.upper()}" for field in dataclasses.fields(Settings)]
+    found += [f"setting NEXTBATCH_{name}" for name in _settings_read_elsewhere()]
+    found += [f"reading {f.name}" for kind in (Layout, Roles) for f in dataclasses.fields(kind)]
     for name in nextbatch.__all__:
         found += _python(f"nextbatch.{name}", getattr(nextbatch, name))
-    return sorted(found)
+    return sorted(set(found))
 
 
 def facts(node, path=""):
@@ -47,6 +51,11 @@ def facts(node, path=""):
             )
     else:
         yield f"{path} = {node!r}"
+
+
+def _settings_read_elsewhere():
+    for file in Path(nextbatch.__file__).parent.rglob("*.py"):
+        yield from re.findall(r'"NEXTBATCH_([A-Z_]+)"', file.read_text())
 
 
 def _commands(name, command):

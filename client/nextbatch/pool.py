@@ -188,7 +188,7 @@ class Pool:
 
     def predict(
         self,
-        rows: Source,
+        source: Source,
         *,
         target: str | None = None,
         coverage: float = 0.9,
@@ -197,7 +197,7 @@ class Pool:
     ) -> Model:
         """Predict rows that are not in the pool."""
         job = self._send(
-            "predictions", Model, rows, {**layout, "target": target, "coverage": coverage}
+            "predictions", Model, source, {**layout, "target": target, "coverage": coverage}
         )
         return job.wait() if wait else job
 

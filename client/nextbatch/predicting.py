@@ -42,18 +42,18 @@ class Predictions:
 def predict(
     source: Source,
     *,
-    rows: Source | None = None,
+    new_rows: Source | None = None,
     target_error: float | None = None,
     coverage: float = 0.9,
     seed: int = 0,
     **reading: Any,
 ) -> Predictions:
-    """Model the labeled rows of a table, and predict all its rows or else the new `rows`.
+    """Model the labeled rows of a table, and predict all its rows or else the `new_rows`.
 
     `reading` is as for `Client.upload`, and must name the `target`.
     """
     request = ModelRequest(target_error=target_error, coverage=coverage, seed=seed)
-    return model_table(source, *split_reading(**reading), request, rows)
+    return model_table(source, *split_reading(**reading), request, new_rows)
 
 
 def model_table(

@@ -165,3 +165,8 @@ def test_sheets_apply_in_the_order_in_which_they_were_sent(client, http):
     sent = [http.post(f"/v1/pools/{pool.id}/sheets", content=s) for s in (long, "index,y\n0,85\n")]
     assert [client.job(each.json()["id"]).wait().status for each in sent] == ["done"] * 2
     assert next(pool.rows()).labels["y"].value == 85
+
+
+def test_a_pool_without_ids_does_not_take_a_sheets_own_numbering_for_indices(client):
+    with pytest.raises(nextbatch.InvalidInputError, match="counted from 0"):
+        upload(client).tell_sheet(b"id,y\n1,2.5\n")

@@ -75,7 +75,7 @@ def select(
 @options.json_option
 def predict(
     file: Any,
-    rows: Any,
+    new_rows: Any,
     layout: Layout,
     roles: Roles,
     output: Path | None,
@@ -86,9 +86,9 @@ def predict(
 
     How good the model is, and whether to go on, goes to standard error.
     """
-    _check_output(output, file, rows)
+    _check_output(output, file, new_rows)
     with watching("modelling") as progress:
-        done = model_table(file, layout, roles, ModelRequest(**settings), rows, progress)
+        done = model_table(file, layout, roles, ModelRequest(**settings), new_rows, progress)
     notify_warnings(warnings_of(done.result))
     if as_json:
         print_json({**vars(done.result), "items": done.rows()})

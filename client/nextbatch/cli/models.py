@@ -28,22 +28,22 @@ def model(
     target_error: float | None,
     coverage: float,
     seed: int,
-    rows: Any,
+    new_rows: Any,
     output: Path | None,
     as_json: bool,
 ) -> None:
     """Show how good the model is, and whether to go on.
 
-    --output also writes the predictions, for every row of the pool or for the new --rows.
+    --output also writes the predictions, for every row of the pool or for the --new-rows.
     """
     if output:
         check_writable(output)
-    if rows is None:
+    if new_rows is None:
         done = pool.model(target=target, target_error=target_error, coverage=coverage, seed=seed)
     elif output and target_error is None:
-        done = pool.predict(rows, target=target, coverage=coverage)
+        done = pool.predict(new_rows, target=target, coverage=coverage)
     else:
-        raise click.UsageError("--rows needs --output, and does not go with --target-error.")
+        raise click.UsageError("--new-rows needs --output, and does not go with --target-error.")
     show_model(done, output, as_json)
 
 

@@ -172,7 +172,7 @@ def pool_argument(command: Command) -> Command:
 
 def model_options(command: Command) -> Command:
     for option in (
-        click.option("--rows", type=table_file, metavar="FILE", help="New rows to predict."),
+        click.option("--new-rows", type=table_file, metavar="FILE", help="Predict these instead."),
         click.option("--seed", type=click.IntRange(0), default=0, help="That of the model."),
         click.option(
             "--coverage",

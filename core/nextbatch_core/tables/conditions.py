@@ -66,14 +66,14 @@ class Condition:
             object.__setattr__(self, "value", tuple(self.value))
         if is_list != (self.operator in (Operator.IN, Operator.NOT_IN)):
             raise _invalid("Give a list for 'in' and 'not in', and one value for other operators.")
-        if not all(isinstance(value, str) or is_number(value) for value in self.values):
+        if not all(isinstance(value, str) or is_number(value) for value in self._values):
             raise _invalid(
                 f"The condition on {quoted(self.column)} takes only finite numbers and text. "
                 "Give true or false as text, spelled as the pool's rows have it."
             )
 
     @property
-    def values(self) -> tuple[float | str, ...]:
+    def _values(self) -> tuple[float | str, ...]:
         return self.value if isinstance(self.value, tuple) else (self.value,)
 
 
@@ -138,7 +138,7 @@ def _resolve(
                 f"Column {quoted(column.name)} is held as text (its role is {column.role}), "
                 "which has no order. Use ==, !=, in or not in."
             )
-        values = [_typed(value, column) for value in condition.values]
+        values = [_typed(value, column) for value in condition._values]
         resolved.append((column, condition.operator, values))
     return resolved
 

@@ -48,7 +48,7 @@ class Range:
             raise _invalid(f"The range {quoted(self.name)} {fault}.")
 
     @property
-    def is_text(self) -> bool:
+    def _is_text(self) -> bool:
         return any(isinstance(choice, str) for choice in self.choices)
 
     def _choices_fault(self) -> str | None:
@@ -57,7 +57,7 @@ class Range:
         if len(set(map(_spell, self.choices))) < len(self.choices):
             return "repeats a choice. Give each once"
         if not all(
-            _is_text(choice) if isinstance(choice, str) else is_number(choice)
+            _is_clean_text(choice) if isinstance(choice, str) else is_number(choice)
             for choice in self.choices
         ):
             return "needs choices that are finite numbers, or text with no space around it"
@@ -80,18 +80,18 @@ class Range:
         assert self.high is not None
         return float(self.low), float(self.high)
 
-    def count(self, steps: int) -> int:
+    def _count(self, steps: int) -> int:
         """The most levels that a grid has of this range."""
         if self.choices:
             return len(self.choices)
         low, high = self._ends
         return min(steps, int(high - low) + 1) if self.integer else steps
 
-    def levels(self, steps: int) -> NDArray[Any]:
+    def _levels(self, steps: int) -> NDArray[Any]:
         if self.choices:
             return self._options()
         low, high = self._ends
-        count = self.count(steps)
+        count = self._count(steps)
         is_every_integer = self.integer and count == high - low + 1
         values = (np.geomspace if self.log and not is_every_integer else np.linspace)(
             low, high, count
@@ -104,7 +104,7 @@ class Range:
         digits = 13 - math.ceil(math.log10(high - low))
         return np.array([round(value, digits) + 0.0 for value in values.tolist()]).clip(low, high)
 
-    def at(self, shares: Floats) -> NDArray[Any]:
+    def _at(self, shares: Floats) -> NDArray[Any]:
         """The values that lie these shares, in [0, 1), of the way along the range."""
         if self.choices:
             return self._options()[(shares * len(self.choices)).astype(np.intp)]
@@ -115,7 +115,7 @@ class Range:
         return np.clip(np.floor(values) if self.integer else values, low, high)
 
     def _options(self) -> NDArray[Any]:
-        if self.is_text:
+        if self._is_text:
             return np.array(list(map(_spell, self.choices)), dtype=object)
         return np.array(self.choices, dtype=np.float64)
 
@@ -141,7 +141,7 @@ class Design:
         check_limit(len(names), MAX_COLUMNS, "columns")
         if not self.ranges:
             raise _invalid("Give at least one range.")
-        if len(set(names)) < len(names) or not all(map(_is_text, names)):
+        if len(set(names)) < len(names) or not all(map(_is_clean_text, names)):
             raise _invalid("Give each range and target its own name, with no space around it.")
         if (self.rows if self.method is Method.GRID else self.steps) is not None:
             raise _invalid("A grid takes steps and a Sobol sample takes rows. Leave out the other.")
@@ -156,7 +156,7 @@ class Design:
         """The most rows that the pool will have."""
         if self.method is Method.SOBOL:
             return self.rows or DEFAULT_ROWS
-        return math.prod(each.count(self.steps or DEFAULT_STEPS) for each in self.ranges)
+        return math.prod(each._count(self.steps or DEFAULT_STEPS) for each in self.ranges)
 
 
 def generate(design: Design) -> Reading:
@@ -170,18 +170,18 @@ def generate(design: Design) -> Reading:
     pairs = list(zip(design.ranges, values, strict=True))
     targets = design.target or (own_name(DEFAULT_TARGET, (each.name for each in design.ranges)),)
     columns = [
-        Column(each.name, Role.CATEGORY if each.is_text else Role.NUMBER, "made from a range")
+        Column(each.name, Role.CATEGORY if each._is_text else Role.NUMBER, "made from a range")
         for each in design.ranges
     ]
     columns += [Column(name, Role.TARGET, "to be measured", rows) for name in targets]
-    numbers = [column for each, column in pairs if not each.is_text]
+    numbers = [column for each, column in pairs if not each._is_text]
     numbers += [np.full(rows, np.nan)] * len(targets)
-    texts = {each.name: column.tolist() for each, column in pairs if each.is_text}
+    texts = {each.name: column.tolist() for each, column in pairs if each._is_text}
     return Reading(Table(tuple(columns), np.column_stack(numbers), texts), warnings=tuple(warnings))
 
 
 def _grid(design: Design) -> Sequence[NDArray[Any]]:
-    levels = [each.levels(design.steps or DEFAULT_STEPS) for each in design.ranges]
+    levels = [each._levels(design.steps or DEFAULT_STEPS) for each in design.ranges]
     rows = run = math.prod(map(len, levels))
     columns = []
     for values in levels:
@@ -198,7 +198,7 @@ def _sobol(design: Design) -> Sequence[NDArray[Any]]:
     sampler = qmc.Sobol(len(design.ranges), rng=design.seed)
     # SciPy warns of a first draw that is no power of 2. Any start of the sequence serves as a pool.
     shares = np.vstack([sampler.random(1), sampler.random(design.size - 1)])
-    columns = [each.at(shares[:, place]) for place, each in enumerate(design.ranges)]
+    columns = [each._at(shares[:, place]) for place, each in enumerate(design.ranges)]
     if all(each.integer or each.choices for each in design.ranges):
         is_new = ~pd.DataFrame(dict(enumerate(columns))).duplicated().to_numpy()
         return [column[is_new] for column in columns]
@@ -235,7 +235,7 @@ def _spell(choice: float | str) -> str:
     return choice if isinstance(choice, str) else str(choice).removesuffix(".0")
 
 
-def _is_text(text: str) -> bool:
+def _is_clean_text(text: str) -> bool:
     return 0 < len(text) <= MAX_CELL_LENGTH and text == text.strip()
 
 

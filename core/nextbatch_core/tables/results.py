@@ -70,6 +70,14 @@ def read_results(source: BinaryIO, layout: Layout, columns: tuple[Column, ...]) 
     warnings = cells.warnings
     if sources.unknown:
         warnings.append(f"Left out, since the pool has no such column: {listed(sources.unknown)}.")
+    has_ids = any(column.role is Role.ID for column in columns)
+    if not (has_ids or sources.index or sources.features):
+        raise InvalidInputError(
+            "ambiguous_row",
+            f"The pool has no id column, so the sheet's {sources.id!r} cannot be checked. If it "
+            "holds positions in the pool, counted from 0, rename it to "
+            f"{own_name('index', [column.name for column in columns])!r}.",
+        )
     if not entries:
         warnings.append("The sheet has no results filled in.")
     return Results(entries, tuple(warnings), sources.is_export)
@@ -99,10 +107,11 @@ def _find_sources(present: Sequence[str], columns: Sequence[Column]) -> _Sources
     )
     has = f"Its columns are {listed(present)}."
     if not sources.id and not sources.index:
+        by_id = f"{ids[0]!r}, or " if ids else ""
         raise InvalidInputError(
             "missing_columns",
-            f"The sheet does not say which rows it is about. {has} "
-            f"Add a column {(*ids, own['id'])[0]!r} or {own['index']!r}.",
+            f"The sheet does not say which rows it is about. {has} Add a column {by_id}"
+            f"{own['index']!r} with each row's position in the pool, counted from 0.",
         )
     # Every batch's sheet has a column for failures, which must not hide a misspelt target.
     if not values and (not sources.failed or sources.unknown):
