@@ -42,7 +42,7 @@ RT_AL = ("rt-al:leaf=random", "rt-al:leaf=diversity")
 OTHERS = tuple(name for name in CATALOG if name not in ("auto", "random", "rt-al"))
 SIZES = (20, 40, 60, 80, 100)
 ORANGE_BUDGET = 60
-RUNS, JUDGE_RUNS, SCREEN_RUNS, SETTING_RUNS = 30, 10, 5, 3
+RUNS, JUDGE_RUNS, SCREEN_RUNS, SETTING_RUNS = 30, 10, 5, 2
 
 QUICK = "compiled forest"
 
