@@ -67,7 +67,7 @@ def fit(split: Split, chosen: Indices) -> Fit:
     lower, upper = model.predict_interval(split.test_features)
     rest = np.setdiff1d(np.arange(len(pool)), chosen)
     truth = root_mean_square(model.predict(pool[rest]) - split.labels[rest])
-    estimate = pool_error(model.blend_, pool[rest])
+    estimate = pool_error(model.blend_, pool[np.delete(chosen, model.wild_rows_)], pool[rest])
     return Fit(
         rmse=root_mean_square((lower + upper) / 2 - split.test_labels),
         coverage=float(np.mean((lower <= split.test_labels) & (split.test_labels <= upper))),

@@ -1,10 +1,13 @@
 """Whether another batch is worth its price."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from nextbatch_strategies.arrays import Indices, Matrix
 from nextbatch_strategies.model.blend import Blend
 from nextbatch_strategies.model.records import Advice, ErrorEstimate, NoModel, Verdict
+from nextbatch_strategies.model.span import MATERIAL_SHARE
 
 LEAST_LABELS = 20
 LITTLE_GAIN = 0.05
@@ -57,12 +60,19 @@ def advise(
     batch_size: int,
     unlabeled: int,
     wild: int,
+    doubtful: int,
+    outside: float,
     target_error: float | None,
 ) -> Advice:
-    enough = error.labels >= LEAST_LABELS
+    """`wild` labels were left out and `doubtful` ones kept. `outside` is the share of the unlabeled
+    rows that lie far outside the labeled range.
+    """
+    enough, spanned = error.labels >= LEAST_LABELS, outside < MATERIAL_SHARE
     reached = None
     if enough and target_error is not None:
         reached = _is_reached(error, audit, target_error)
+    if reached and not spanned:
+        reached = None
     if unlabeled == 0:
         message = "Every row has a label. Append candidates to go on."
         return Advice(Verdict.ALL_LABELED, message, None, None, target_error, reached)
@@ -75,15 +85,16 @@ def advise(
 
     batch_size = min(batch_size, unlabeled)
     share = gain_share(decay, error.labels, batch_size)
-    sentences = [f"The error is about {error.rmse:.3g} ({error.lower:.3g} to {error.upper:.3g})."]
-    if wild:
-        sentences.append(f"That leaves out the labels that look wild ({wild}).")
+    sentences = list(_on_error(error, wild, doubtful, outside))
     if target_error is not None:
         sentences.append(_on_target(target_error, reached))
+    if not spanned:
+        sentences.append("Label some of those rows next.")
+        return Advice(Verdict.CONTINUE, " ".join(sentences), None, None, target_error, reached)
     sentences.append(f"Another batch of {batch_size} should lower the error by about {share:.1%}.")
     if reached:
         verdict = Verdict.TARGET_REACHED
-    elif gain_share(decay, error.labels, error.labels) < LITTLE_GAIN:
+    elif not doubtful and gain_share(decay, error.labels, error.labels) < LITTLE_GAIN:
         verdict = Verdict.LITTLE_GAIN
         sentences.append(
             f"Even twice the labels would gain under {LITTLE_GAIN:.0%}: what is left looks like "
@@ -93,6 +104,19 @@ def advise(
         verdict = Verdict.CONTINUE
     gain = share * error.rmse
     return Advice(verdict, " ".join(sentences), batch_size, gain, target_error, reached)
+
+
+def _on_error(error: ErrorEstimate, wild: int, doubtful: int, outside: float) -> Iterator[str]:
+    yield f"The error is about {error.rmse:.3g} ({error.lower:.3g} to {error.upper:.3g})."
+    if wild:
+        yield f"That leaves out the labels that look wild ({wild})."
+    if doubtful:
+        yield f"Most of it comes from labels that stand far out ({doubtful})."
+    if outside >= MATERIAL_SHARE:
+        yield (
+            f"It is partly a guess, as {outside:.0%} of the unlabeled rows lie far outside the "
+            "labeled range."
+        )
 
 
 def _is_reached(error: ErrorEstimate, audit: ErrorEstimate | None, target: float) -> bool | None:

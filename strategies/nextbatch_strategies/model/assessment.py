@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -22,11 +23,13 @@ from nextbatch_strategies.model.calibration import check_coverage
 from nextbatch_strategies.model.error import audit_error, pool_error
 from nextbatch_strategies.model.importance import importances
 from nextbatch_strategies.model.records import Assessment, HeldOut, NoModel
-from nextbatch_strategies.model.wild import fit_without_wild
+from nextbatch_strategies.model.span import Outside, Span
+from nextbatch_strategies.model.wild import doubtful, fit_without_wild
 
 MOST_LABELS = 20_000
 MOST_HELD_OUT = 1000
 SAMPLE_ROWS = 2000
+MOST_NAMED = 10
 
 
 def assess(
@@ -67,10 +70,12 @@ def assess(
     progress(0.0)
     blend, kept = fit_without_wild(pool[known], bounded[known], seed)
     known, wild = known[kept], np.sort(known[~kept])
+    doubted = np.sort(known[doubtful(blend, bounded[known])])
     progress(0.15)
 
     sample, unlabeled_rows = shuffled[:SAMPLE_ROWS], pool[unlabeled[:SAMPLE_ROWS]]
-    error = pool_error(blend, unlabeled_rows)
+    span = Span.fit(pool[known], unlabeled_rows)
+    error = pool_error(blend, pool[known], unlabeled_rows)
     audited = np.flatnonzero(np.isin(known, no_rows() if audit is None else audit))
     audit_figure = audit_error(
         pool[known], bounded[known], audited, seed, part(progress, 0.15, 0.3)
@@ -89,6 +94,8 @@ def assess(
             batch_size=advice.usual_batch(rounds[labeled]),
             unlabeled=len(unlabeled),
             wild=len(wild),
+            doubtful=len(doubted),
+            outside=span.outside(unlabeled_rows).share,
             target_error=target_error,
         ),
         coverage=coverage,
@@ -100,11 +107,19 @@ def assess(
         held_out=_held_out(blend, known, bounded),
         wild_rows=tuple(wild.tolist()),
     )
-    mean, std = blend.predict(pool if new_rows is None else new_rows, part(progress, 0.7, 1.0))
+    rows = pool if new_rows is None else new_rows
+    mean, std = blend.predict(rows, part(progress, 0.7, 1.0))
+    outside = span.outside(rows)
+    std = outside.widen(std, blend.spread)
     reach = blend.calibration.reach(coverage) * std
+    warnings = (
+        *_on_labels(labels, wild, doubted),
+        *_on_span(outside, sources, "the pool's rows" if new_rows is None else "the new rows"),
+        *_on_model(assessment, blend),
+    )
     progress(1.0)
     return (
-        replace(assessment, warnings=tuple(_warnings(assessment, blend, labels))),
+        replace(assessment, warnings=warnings),
         np.column_stack([mean, std, mean - reach, mean + reach]),
     )
 
@@ -133,13 +148,39 @@ def _held_out(blend: Blend, known: Indices, labels: Floats) -> tuple[HeldOut, ..
     )
 
 
-def _warnings(assessment: Assessment, blend: Blend, labels: Floats) -> Iterator[str]:
-    for row in assessment.wild_rows:
+def _listed(names: Sequence[object]) -> str:
+    more = f" and {len(names) - MOST_NAMED:,} more" if len(names) > MOST_NAMED else ""
+    return ", ".join(map(str, names[:MOST_NAMED])) + more
+
+
+def _on_labels(labels: Floats, wild: Indices, doubted: Indices) -> Iterator[str]:
+    for label in dict.fromkeys(labels[wild]):
+        rows = _listed(wild[labels[wild] == label].tolist())
         yield (
-            f"The label {labels[row]:.6g} at index {row} is far from what the other labels "
+            f"The label {label:.6g} at index {rows} is far from what the other labels "
             "predict, so the model and its errors leave it out. Correct it if it is a mistake. "
             "If the target spans orders of magnitude, label with its logarithm."
         )
+    if len(doubted):
+        named = _listed([f"{labels[row]:.6g} at index {row}" for row in doubted])
+        yield (
+            f"Most of the error comes from labels that stand far out from the rest: {named}. "
+            "The model keeps them, as they may be real. Correct any that is a mistake. "
+            "If the target spans orders of magnitude, label with its logarithm."
+        )
+
+
+def _on_span(outside: Outside, sources: Sequence[str], rows: str) -> Iterator[str]:
+    if outside.share:
+        columns = dict.fromkeys(map(repr, compress(sources, outside.features)))
+        yield (
+            f"The labels do not span {_listed(list(columns))}: far outside the labeled range lie "
+            f"{np.count_nonzero(outside.gaps):,} of {rows}. Their predictions are guesses, with "
+            "wider intervals, until some rows like them have labels."
+        )
+
+
+def _on_model(assessment: Assessment, blend: Blend) -> Iterator[str]:
     if assessment.labels > MOST_LABELS:
         yield f"The model uses a random {MOST_LABELS:,} of the {assessment.labels:,} labels."
     if len(blend.residuals) < advice.LEAST_LABELS:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg, special
 
-from nextbatch_strategies.arrays import Floats, Progress, no_progress
+from nextbatch_strategies.arrays import Floats, Indices, Progress, no_progress
 from nextbatch_strategies.model.calibration import Calibration
 from nextbatch_strategies.model.members import Members
 from nextbatch_strategies.model.scaling import Scaling
@@ -15,6 +15,10 @@ from nextbatch_strategies.model.scaling import Scaling
 CELLS_PER_BLOCK = 2**18
 LARGEST_LABEL = 1e290
 """Callers cut labels off here, as sums would overflow. Only a marker for failure is so large."""
+LEAST_DISTINCT = 10
+"""Fewer distinct rows are too few to calibrate on, so their replicates stay apart."""
+LEAST_REPEATS = 10
+"""With fewer repeated measurements, their scatter is known too roughly to count in full."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +26,8 @@ class Blend:
     """`residuals` are the labels minus their held-out predictions, in the labels' units.
 
     Each member's vote is held within `bounds`, so that an outlying row gets no wild prediction.
+    Replicates, which are rows with the same features, are fitted and held out as one row.
+    No variance is below `scatter`, which is that among replicates.
     """
 
     scaling: Scaling
@@ -32,6 +38,7 @@ class Blend:
     weights: Floats
     calibration: Calibration
     residuals: Floats
+    scatter: float
 
     @classmethod
     def fit(cls, raw: NDArray[Any], labels: Floats, seed: int) -> Self:
@@ -47,16 +54,29 @@ class Blend:
         bounds = (float(standard.min() - margin), float(standard.max() + margin))
 
         rows = scaling.transform(raw)
-        members = Members.fit(rows, standard, generator)
+        first, group = _replicates(rows)
+        rows, means = rows[first], np.bincount(group, standard) / np.bincount(group)
+        members = Members.fit(rows, means, generator)
         held_out = members.held_out()
-        misses = standard - held_out.values.clip(*bounds)
+        misses = means - held_out.values.clip(*bounds)
         weights = _weigh(misses, generator)
-        residuals = weights @ misses
+        within = standard - means[group]
+        scatter = float(within @ within) / max(len(labels) - len(rows), LEAST_REPEATS)
+        residuals = (weights @ misses)[group] + within
         # Equal labels say nothing of the error, so it is taken to be as large as they are.
         errors = residuals if varied else np.ones(len(labels))
-        calibration = Calibration.fit(rows, held_out, errors, generator)
+        # Intervals are for one measurement, which is noisier than the mean of its replicates.
+        calibration = Calibration.fit(rows, held_out, errors[first], generator)
         return cls(
-            scaling, centre, spread, bounds, members, weights, calibration, residuals * spread
+            scaling,
+            centre,
+            spread,
+            bounds,
+            members,
+            weights,
+            calibration,
+            residuals * spread,
+            scatter,
         )
 
     def predict(self, raw: NDArray[Any], progress: Progress = no_progress) -> tuple[Floats, Floats]:
@@ -74,12 +94,22 @@ class Blend:
             middle = np.median(votes.values, axis=0)
             overshoot = middle - middle.clip(*self.bounds)
             variance[block] = self.calibration.variance(rows, votes) + overshoot**2
-        return self.centre + self.spread * mean, self.spread * np.sqrt(variance)
+        return self.centre + self.spread * mean, self.spread * np.sqrt(
+            variance.clip(min=self.scatter)
+        )
 
 
 def root_mean_square(values: Floats) -> float:
     """Without squaring, so that labels of any magnitude neither overflow nor vanish."""
     return float(linalg.norm(values) / np.sqrt(len(values)))
+
+
+def _replicates(rows: Floats) -> tuple[Indices, Indices]:
+    """The position of the first of each group of identical rows, in order, and each row's group."""
+    _, first, group = np.unique(rows, axis=0, return_index=True, return_inverse=True)
+    if len(first) < LEAST_DISTINCT:
+        return np.arange(len(rows)), np.arange(len(rows))
+    return np.unique(first[group.ravel()], return_inverse=True)
 
 
 def _weigh(misses: Floats, generator: np.random.Generator) -> Floats:

@@ -48,5 +48,6 @@ def replay(
         rows = known[:count]
         if labels[rows].min() < labels[rows].max():
             blend = Blend.fit(pool[rows], labels[rows], seed)
-            points.append(curve_point(round_, pool_error(blend, pool[np.setdiff1d(sample, rows)])))
+            error = pool_error(blend, pool[rows], pool[np.setdiff1d(sample, rows)])
+            points.append(curve_point(round_, error))
     return points

@@ -6,6 +6,7 @@ from scipy import special
 from nextbatch_strategies.arrays import Floats, Indices, Matrix, Progress, no_progress
 from nextbatch_strategies.model.blend import Blend, root_mean_square
 from nextbatch_strategies.model.records import ErrorEstimate
+from nextbatch_strategies.model.span import Span
 
 LEVEL = 0.9
 TRANSFER_SPREAD = 0.1
@@ -13,8 +14,8 @@ TRANSFER_SPREAD = 0.1
 AUDIT_FOLDS = 4
 
 
-def pool_error(blend: Blend, unlabeled: Matrix) -> ErrorEstimate:
-    """The error that the calibrated standard deviations promise for these rows.
+def pool_error(blend: Blend, labeled: Matrix, unlabeled: Matrix) -> ErrorEstimate:
+    """The error that the calibrated standard deviations promise for the unlabeled rows.
 
     A strategy picks rows that are hard and far from each other, so their held-out errors are
     larger than the pool's. Their standard deviations are larger for the same reasons, and only
@@ -25,7 +26,9 @@ def pool_error(blend: Blend, unlabeled: Matrix) -> ErrorEstimate:
         return _estimate(root_mean_square(blend.residuals), count, _freedom(blend.residuals))
     sampling = (1 + count / len(unlabeled)) / _freedom(blend.calibration.scores)
     freedom = 1 / (sampling + 2 * TRANSFER_SPREAD**2)
-    return _estimate(root_mean_square(blend.predict(unlabeled)[1]), count, max(freedom, 1.0))
+    outside = Span.fit(labeled, unlabeled).outside(unlabeled)
+    std = outside.widen(blend.predict(unlabeled)[1], blend.spread)
+    return _estimate(root_mean_square(std), count, max(freedom, 1.0))
 
 
 def audit_error(

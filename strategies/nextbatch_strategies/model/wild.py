@@ -16,6 +16,9 @@ WILD_DEVIATIONS = 10.0
 WILD_SPREADS = 2.0
 PEAK_RANGES = 5.0
 PASSES = 3
+MARKER_SPREADS = 10.0
+MOST_MARKED = 1 / 3
+DOUBTFUL_SPREADS = 5.0
 
 
 def fit_without_wild(raw: NDArray[Any], labels: Floats, seed: int) -> tuple[Blend, Mask]:
@@ -24,9 +27,13 @@ def fit_without_wild(raw: NDArray[Any], labels: Floats, seed: int) -> tuple[Blen
     A wild label widens the very intervals that should expose it, so each suspect is judged by a
     blend that has seen no suspect. Further passes find the labels that a wilder one had hidden.
     """
-    kept = np.ones(len(labels), dtype=bool)
     blend = Blend.fit(raw, labels, seed)
-    allowed = 1 + len(labels) // 20 if len(labels) >= LEAST_LABELS else 0
+    if len(labels) < LEAST_LABELS:
+        return blend, np.ones(len(labels), dtype=bool)
+    kept = ~_markers(blend, raw, labels, seed)
+    if not kept.all():
+        blend = Blend.fit(raw[kept], labels[kept], seed)
+    allowed = np.count_nonzero(~kept) + 1 + len(labels) // 20
     for _ in range(PASSES):
         suspects = np.flatnonzero(kept)[_suspects(blend)][: allowed - np.count_nonzero(~kept)]
         others = np.setdiff1d(np.flatnonzero(kept), suspects)
@@ -39,6 +46,47 @@ def fit_without_wild(raw: NDArray[Any], labels: Floats, seed: int) -> tuple[Blen
         kept[suspects[wild]] = False
         blend = judge if wild.all() else Blend.fit(raw[kept], labels[kept], seed)
     return blend, kept
+
+
+def doubtful(blend: Blend, labels: Floats) -> Mask:
+    """The blend's labels that stand far out, if together they cause most of its squared error.
+
+    They were kept as possible peaks, or because they are too many to be told from the rest.
+    """
+    far = _far_out(blend, labels, DOUBTFUL_SPREADS)
+    dominant = root_mean_square(blend.residuals * far) > root_mean_square(blend.residuals * ~far)
+    return far & (dominant and len(labels) >= LEAST_LABELS)
+
+
+def _far_out(blend: Blend, labels: Floats, spreads: float) -> Mask:
+    """The labels many robust spreads from the median, of which the features explain under half.
+
+    Each value counts once, so that neither a marker nor a common 0 can set the median or spread.
+    """
+    values = np.unique(labels)
+    median = np.median(values)
+    spread = np.median(np.abs(values - median)) / special.ndtri(0.75)
+    distances = np.abs(labels - median)
+    far: Mask = (distances > spreads * spread) & (np.abs(blend.residuals) > distances / 2)
+    return far
+
+
+def _markers(blend: Blend, raw: NDArray[Any], labels: Floats, seed: int) -> Mask:
+    """The labels that repeat a gross value, such as -999 for a failed run.
+
+    Each would hide the others, so all with one value are judged together, by their majority.
+    """
+    _, group, counts = np.unique(labels, return_inverse=True, return_counts=True)
+
+    def by_majority(votes: Mask) -> Mask:
+        carried: Mask = (counts > 1) & (np.bincount(group, votes) >= counts / 2)
+        return carried[group]
+
+    marked = by_majority(_far_out(blend, labels, MARKER_SPREADS))
+    if not 0 < marked.mean() <= MOST_MARKED:
+        return np.zeros_like(marked)
+    judge = Blend.fit(raw[~marked], labels[~marked], seed)
+    return by_majority(marked & _beyond_belief(judge, raw, labels, labels[~marked]))
 
 
 def _suspects(blend: Blend) -> Indices:

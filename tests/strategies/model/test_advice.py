@@ -7,7 +7,7 @@ from nextbatch_strategies.model.records import ErrorEstimate, Verdict
 ERROR = ErrorEstimate(rmse=1.0, lower=0.8, upper=1.3, labels=100)
 
 
-def advice(audit=None, *, decay=0.5, batch_size=21, unlabeled=500, target_error=None):
+def advice(audit=None, *, decay=0.5, batch_size=21, unlabeled=500, target_error=None, **doubts):
     return advise(
         ERROR,
         audit,
@@ -16,6 +16,7 @@ def advice(audit=None, *, decay=0.5, batch_size=21, unlabeled=500, target_error=
         unlabeled=unlabeled,
         wild=0,
         target_error=target_error,
+        **{"doubtful": 0, "outside": 0.0} | doubts,
     )
 
 
@@ -49,3 +50,18 @@ def test_an_audit_can_settle_an_open_target():
 def test_an_audit_can_veto_a_target():
     vetoed = advice(ErrorEstimate(2.0, 1.6, 2.7, 20), target_error=1.4)
     assert (vetoed.verdict, vetoed.target_reached) == (Verdict.CONTINUE, None)
+
+
+@pytest.mark.parametrize(
+    ("outside", "verdict", "reached"),
+    [(0.01, Verdict.TARGET_REACHED, True), (0.3, Verdict.CONTINUE, None)],
+)
+def test_a_target_is_not_reached_while_many_rows_lie_outside_the_labels(outside, verdict, reached):
+    given = advice(target_error=1.4, outside=outside)
+    assert (given.verdict, given.target_reached) == (verdict, reached)
+
+
+@pytest.mark.parametrize("doubt", [{"outside": 0.3}, {"doubtful": 1}])
+def test_an_error_in_doubt_is_not_called_noise(doubt):
+    assert advice(decay=0).verdict is Verdict.LITTLE_GAIN
+    assert advice(decay=0, **doubt).verdict is Verdict.CONTINUE

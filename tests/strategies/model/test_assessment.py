@@ -200,3 +200,88 @@ def test_progress_rises_to_one():
 def test_an_impossible_target_error_is_refused(target_error):
     with pytest.raises(InvalidInputError, match="above 0"):
         assessed(INDEX[:0], target_error=target_error)
+
+
+HEAT = np.where(INDEX < 60, 25, np.array([25, 60, 100])[INDEX % 3])
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [HEAT[:, None], HEAT[:, None] + 0.2 * NOISE[::-1, None], HEAT[:, None] == [25, 60, 100]],
+    ids=["constant", "narrow", "category"],
+)
+def test_rows_that_the_labels_do_not_span_are_named_and_get_wide_intervals(columns):
+    truth, far = TRUTH + (HEAT - 25) / 20, HEAT > 25
+    sources = ["a", "b", "c"] + ["heat"] * columns.shape[1]
+    assessment, predictions = assessed(
+        INDEX[:60], truth, np.c_[RAW, columns], sources=sources, target_error=100.0
+    )
+    mean, std, lower, upper = predictions.T
+    assert "do not span 'heat':" in assessment.warnings[0]
+    assert f"{far.sum()} of the pool's rows" in assessment.warnings[0]
+    assert (assessment.advice.verdict, assessment.advice.target_reached) == (Verdict.CONTINUE, None)
+    assert 0.7 < assessment.error.rmse / rmse(truth[60:], mean[60:]) < 2
+    assert np.mean((lower < truth) & (truth < upper), where=far) > 0.85
+    assert np.median(std[~far]) < 0.5
+
+
+def test_a_new_row_outside_a_column_that_the_pool_holds_constant_is_named():
+    raw = np.c_[RAW, np.full(500, 25.0)]
+    new_rows = Features.standardise(raw).transform(np.array([[0, 0, 0, 25.0], [0, 0, 0, 60.0]]))
+    assessment, predictions = assessed(INDEX[:40], raw=raw, new_rows=new_rows, target_error=2.0)
+    assert "'x3'" in assessment.warnings[0]
+    assert "1 of the new rows" in assessment.warnings[0]
+    assert predictions[1, 1] > 5 * predictions[0, 1]
+    assert assessment.advice.target_reached
+
+
+def test_categories_that_are_all_rare_are_left_to_the_held_out_errors():
+    raw = np.c_[RAW, np.eye(100)[np.random.default_rng(2).integers(100, size=500)]]
+    assessment, _ = assessed(INDEX[:40], raw=raw, sources=["a", "b", "c"] + ["ligand"] * 100)
+    assert not any("span" in warning for warning in assessment.warnings)
+
+
+@pytest.mark.parametrize("noise", [0.02, 1.0])
+def test_replicates_do_not_distort_the_error(noise):
+    raw = np.r_[np.repeat(RAW[:30], 3, axis=0), RAW[90:]]
+    truth = np.sin(2 * raw[:, 0]) + raw[:, 1] * raw[:, 2] + noise * NOISE
+    assessment, predictions = assessed(INDEX[:90], truth, raw)
+    real = rmse(truth[90:], predictions[90:, 0])
+    assert 0.6 < assessment.error.rmse / real < 1.6
+    assert assessment.cross_validation_error > 0.6 * real
+    assert np.ptp([point.predicted for point in assessment.held_out[:3]]) < 1e-9
+
+
+def test_a_repeat_of_a_labeled_row_is_no_surer_than_the_replicates_agree():
+    raw = RAW[INDEX % 30]
+    assessment, _ = assessed(INDEX[:90], np.sin(5 * raw[:, 0]) + raw[:, 1] + 0.05 * NOISE, raw)
+    scatter = 0.05 * np.sqrt(NOISE[:90].reshape(3, 30).var(axis=0, ddof=1).mean())
+    assert 0.999 < assessment.error.rmse / scatter < 1.5
+
+
+def test_a_typo_that_could_be_a_peak_is_named():
+    spoilt, top = TRUTH.copy(), TRUTH[:40].argmax()
+    spoilt[top] += 25
+    assessment, _ = assessed(INDEX[:40], spoilt)
+    assert assessment.wild_rows == ()
+    assert f"at index {top}. The model keeps" in assessment.warnings[0]
+    assert assessment.advice.verdict is Verdict.CONTINUE
+
+
+@pytest.mark.parametrize(("labels", "markers"), [(19, 2), (40, 4), (60, 15)])
+def test_a_repeated_marker_is_left_out_with_one_warning(labels, markers):
+    assessment, predictions = assessed(INDEX[:labels], np.where(markers > INDEX, -999, TRUTH))
+    assert assessment.wild_rows == tuple(range(markers))
+    assert sum("-999 at index 0, 1" in warning for warning in assessment.warnings) == 1
+    assert rmse(TRUTH, predictions[:, 0]) < 1.2
+
+
+def test_gross_labels_too_many_to_leave_out_are_named_and_not_called_noise():
+    assessment, _ = assessed(INDEX[:60], np.where(INDEX < 12, 900 + INDEX, TRUTH))
+    assert "900 at index 0" in assessment.warnings[0]
+    assert assessment.advice.verdict is Verdict.CONTINUE
+
+
+def test_a_plateau_that_the_features_explain_is_no_marker():
+    assessment, _ = assessed(INDEX[:80], np.where(RAW[:, 2] > 0.6, 100, TRUTH))
+    assert assessment.wild_rows == ()
