@@ -21,7 +21,7 @@ def main() -> None:
     arguments.add_argument("--methods", nargs="+", default=list(published.RMSE))
     arguments.add_argument("--datasets", nargs="+", default=published.DATASETS)
     given = arguments.parse_args()
-    bench = Bench(given.data, given.jobs)
+    bench = Bench(given.data, given.processes)
     methods = list(dict.fromkeys(["random", *given.methods, "rt-al"]))
     runs = {}
     for method in methods:

@@ -129,7 +129,7 @@ def main() -> None:
     arguments.add_argument("--only", nargs="+", choices=EXPERIMENTS, default=list(EXPERIMENTS))
     given = arguments.parse_args()
     for name in given.only:
-        EXPERIMENTS[name](Bench(given.data, given.jobs), given.repeats)
+        EXPERIMENTS[name](Bench(given.data, given.processes), given.repeats)
 
 
 if __name__ == "__main__":

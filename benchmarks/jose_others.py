@@ -10,7 +10,7 @@ from nextbatch_strategies.catalog import CATALOG
 
 def main() -> None:
     given = parser(__doc__, repeats=20).parse_args()
-    bench = Bench(given.data, given.jobs)
+    bench = Bench(given.data, given.processes)
 
     def error(name: str, method: str) -> float:
         return fmean(final_errors(run_method(bench, name, method, given.repeats)))

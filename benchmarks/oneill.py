@@ -84,7 +84,7 @@ def main() -> None:
     arguments.add_argument("--also", nargs="+", default=[], help="more strategies to rank")
     arguments.add_argument("--samples", type=int, default=20, help="lines at each level of noise")
     given = arguments.parse_args()
-    bench = Bench(given.data, given.jobs)
+    bench = Bench(given.data, given.processes)
     sweep(bench, given.samples)
     compare(bench, given.repeats, given.also)
 

@@ -20,14 +20,14 @@ def parser(description: str | None, repeats: int) -> argparse.ArgumentParser:
     result = argparse.ArgumentParser(description=description)
     result.add_argument("data", type=Path, help="the folder of data sets")
     result.add_argument("--repeats", type=int, default=repeats)
-    result.add_argument("--jobs", type=int, help="processes; by default one for each core")
+    result.add_argument("--processes", type=int, help="by default one for each core")
     return result
 
 
 @dataclass(frozen=True)
 class Bench:
     data: Path
-    jobs: int | None
+    processes: int | None
 
     def load(self, name: str) -> Dataset:
         return load(self.data, name)
@@ -35,7 +35,7 @@ class Bench:
     def run(self, datasets: Sequence[Dataset], protocol: Protocol, report: str = "") -> Simulation:
         """Stops at a failed trial, as a table over the rest would mislead."""
         simulation = run_simulation(
-            datasets, protocol, jobs=self.jobs, checkpoint=RUNS / "trials", progress=False
+            datasets, protocol, processes=self.processes, checkpoint=RUNS / "trials", progress=False
         )
         for outcome in simulation.outcomes:
             if outcome.error is not None:

@@ -19,7 +19,7 @@ WORDS = "simulate --strategy gsx --repeats 3 --budget 20 --batch-size 10 --judge
 
 
 def quick(*data, **settings):
-    return simulate(*data, **{**QUICK, "jobs": 1, "progress": False, **settings})
+    return simulate(*data, **{**QUICK, "processes": 1, "progress": False, **settings})
 
 
 def scores(simulation):
@@ -27,7 +27,7 @@ def scores(simulation):
 
 
 def run(*arguments, status=0, input=None):
-    words = [*WORDS.split(), "--jobs", "1", *map(str, arguments)]
+    words = [*WORDS.split(), "--processes", "1", *map(str, arguments)]
     result = CliRunner().invoke(main, words, input=input, catch_exceptions=False)
     assert result.exit_code == status, result.output
     return result
@@ -103,7 +103,7 @@ def test_any_regressor_can_judge_and_two_processes_agree_with_one(frame):
     class Local(LinearRegression):
         pass
 
-    parallel = quick(frame, target="yield", judge=Local(), jobs=2)
+    parallel = quick(frame, target="yield", judge=Local(), processes=2)
     assert parallel.summary.protocol.judge == "Local"
     assert scores(parallel) == scores(quick(frame, target="yield"))
 
@@ -150,6 +150,7 @@ def test_a_checkpoint_serves_more_repeats_but_not_another_judge(frame, interrupt
         (lambda frame: quick(frame, judge=LinearRegression), "regressor"),
         (lambda frame: quick(frame.assign(note="fine")), "last column, 'note'"),
         (lambda frame: quick("missing.csv"), "missing.csv cannot be opened"),
+        (lambda frame: quick(frame, strategy="gsx"), "in `strategies`"),
         (lambda frame: quick([]), "at least one"),
     ],
 )

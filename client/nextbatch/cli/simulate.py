@@ -68,7 +68,7 @@ def _amount(text: str) -> float:
 )
 @click.option("--csv", "as_csv", is_flag=True, help="Print the table as CSV.")
 @json_option
-@click.option("--jobs", type=click.IntRange(min=1), help="Processes. One for each core if unset.")
+@click.option("--processes", type=click.IntRange(min=1), help="By default one for each core.")
 @click.option(
     "--checkpoint",
     type=click.Path(path_type=Path),
@@ -82,7 +82,7 @@ def simulate(
     outputs: tuple[Path, ...],
     as_csv: bool,
     as_json: bool,
-    jobs: int | None,
+    processes: int | None,
     checkpoint: Path | None,
     layout: Layout,
     roles: Roles,
@@ -110,10 +110,10 @@ def simulate(
     if pool is None:
         datasets, notices = load_datasets(files, None, layout, roles)
         notify_warnings(notices)
-        simulation = run_simulation(datasets, protocol, jobs=jobs, checkpoint=checkpoint)
-    elif jobs or checkpoint or layout != Layout() or roles != Roles(target=roles.target[:1]):
+        simulation = run_simulation(datasets, protocol, processes=processes, checkpoint=checkpoint)
+    elif processes or checkpoint or layout != Layout() or roles != Roles(target=roles.target[:1]):
         raise click.UsageError(
-            "--pool takes one --target, and no --jobs, --checkpoint or other option of reading."
+            "--pool takes one --target, and no --processes, --checkpoint or other reading option."
         )
     else:
         simulation = Simulation(_in_service(pool, next(iter(roles.target), None), settings))

@@ -22,7 +22,7 @@ __all__ = ["Simulation", "simulate"]
 
 
 def simulate(
-    data: Source,
+    source: Source,
     y: ArrayLike | None = None,
     *,
     strategies: Iterable[Entry] | None = None,
@@ -37,19 +37,23 @@ def simulate(
     seed: int = 0,
     pool_rows: int | None = None,
     judged_at: Sequence[int] | None = None,
-    jobs: int | None = None,
+    processes: int | None = None,
     checkpoint: str | PathLike[str] | None = None,
     progress: bool = True,
     **reading: Any,
 ) -> Simulation:
     """Hide the labels, replay each strategy on the same splits and starts, and compare the errors.
 
-    `data` is a file, a data frame or an array; a list of them; or a dict from names to them or to
+    `source` is a file, a data frame or an array; a list of them; or a dict from names to them or to
     `(X, y)` pairs. The labels are `y`, the column named by `target`, or else the last column.
     `judge` is "forest", "linear", "lasso", "network" or any scikit-learn regressor. Other keywords,
     such as `id_column` and `ignore`, say how tables are read. Called again after an interruption,
     it resumes. docs/simulation.md describes every setting.
     """
+    if "strategy" in reading:
+        raise InvalidInputError(
+            "unknown_option", "Name what to compare in `strategies`, as in strategies=['gsx']."
+        )
     regressor = None if isinstance(judge, str | None) else _checked(judge)
     protocol = build_protocol(
         preset,
@@ -68,13 +72,13 @@ def simulate(
     if regressor is not None:
         protocol = replace(protocol, judge=type(regressor).__name__)
     layout, roles = split_reading(**reading)
-    datasets, notices = load_datasets(data, y, layout, roles)
+    datasets, notices = load_datasets(source, y, layout, roles)
     warn(notices)
     return run_simulation(
         datasets,
         protocol,
         judge=regressor,
-        jobs=None if jobs is None else whole_number("jobs", jobs, least=1),
+        processes=None if processes is None else whole_number("processes", processes, least=1),
         checkpoint=None if checkpoint is None else Path(checkpoint),
         progress=progress,
     )

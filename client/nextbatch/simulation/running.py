@@ -24,7 +24,7 @@ def run_simulation(
     protocol: Protocol,
     *,
     judge: Regressor = None,
-    jobs: int | None = None,
+    processes: int | None = None,
     checkpoint: Path | None = None,
     progress: bool = True,
 ) -> Simulation:
@@ -39,7 +39,7 @@ def run_simulation(
         print(f"Resuming, with {len(waiting)} of {len(trials)} trials to go.", file=sys.stderr)
     done = len(trials) - len(waiting)
     with progress_bar("Simulating", len(trials), progress, initial=done, unit="trial") as bar:
-        for outcome in _run(datasets, protocol, waiting, judge, jobs or joblib.cpu_count()):
+        for outcome in _run(datasets, protocol, waiting, judge, processes or joblib.cpu_count()):
             saved.add(outcome)
             outcomes[outcome.trial] = outcome
             bar.update()
@@ -59,13 +59,13 @@ def _run(
     protocol: Protocol,
     trials: Sequence[Trial],
     judge: Regressor,
-    jobs: int,
+    processes: int,
 ) -> Iterator[Outcome]:
     """One thread a trial: more would fight over the cores, and could change the rounding."""
     by_name = {dataset.name: dataset for dataset in datasets}
     task = joblib.delayed(run_trial)
     tasks = (task(by_name[trial.dataset], protocol, trial, judge=judge) for trial in trials)
-    processes = max(1, min(jobs, len(trials)))
+    processes = max(1, min(processes, len(trials)))
     with (
         threadpool_limits(1),
         joblib.parallel_config("loky", inner_max_num_threads=1),

@@ -58,7 +58,10 @@ def describe_all(comparisons: Sequence[Comparison], ranking: Ranking | None) -> 
         leader = ranking.ranks[0].contender
         if leader != BASELINE:
             wins = sum(each.result(leader).verdict is Verdict.BETTER for each in comparisons)
-            sentences.append(f"Taking each set alone, {leader} clearly beat {BASELINE} on {wins}.")
+            sentences.append(
+                f"Taking each set alone, {leader} clearly beat {BASELINE} on "
+                f"{wins or 'none'} of the {count}."
+            )
     if failed := dict.fromkeys(result.contender for result in results if result.failed):
         sentences.append(f"Left out of the ranking, as some repeats failed: {_join(failed)}.")
     return " ".join(sentences)
@@ -78,10 +81,14 @@ def _describe_winner(
         f"{winner.contender} {'did best' if leads else f'clearly beat {BASELINE}'}: {when}, its "
         f"error was {lower} lower than with {BASELINE} picks."
     ]
-    if (needed := winner.labels_to_match) and needed < budget:
+    # The baseline may itself reach its final error early, and an error that a constant would
+    # match is nothing to save labels for.
+    baseline = next(result for result in results if result.contender == BASELINE)
+    needed, usual = winner.labels_to_match, baseline.labels_to_match
+    if needed and usual and needed < usual and (baseline.curve[-1].r2 or 0) > 0:
         sentences.append(
-            f"It needed {needed} labels for the error that {BASELINE} reached with {budget}, "
-            f"a saving of {1 - needed / budget:.0%}."
+            f"It needed {needed} labels for the error that {BASELINE} reached with {usual}, "
+            f"a saving of {1 - needed / usual:.0%}."
         )
     level = [
         result.contender

@@ -1,6 +1,7 @@
 """Check a protocol against the data, and list the trials that it takes."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -43,20 +44,45 @@ class Dataset:
         kept = Features(features.standard[known], features.centre, features.spread)
         return cls(name, target, kept, labels[known])
 
+    def under(self, protocol: Protocol) -> "Dataset":
+        """The rows as the protocol uses them."""
+        return self._merged if protocol.merge_replicates else self
+
+    @cached_property
+    def _merged(self) -> "Dataset":
+        """The first of each group of rows with identical features, with the group's mean label."""
+        points = np.ascontiguousarray(self.features.standard + 0)  # -0.0 becomes 0.0.
+        keys = points.view(f"V{points.shape[1] * points.itemsize}").ravel()
+        _, first, group, counts = np.unique(
+            keys, return_index=True, return_inverse=True, return_counts=True
+        )
+        if len(first) == len(points):
+            return self
+        order = np.argsort(first)
+        # Averaging the differences from a group's first label keeps equal labels exactly equal.
+        means = (
+            self.labels[first]
+            + np.bincount(group, self.labels - self.labels[first][group]) / counts
+        )
+        kept = Features(points[first[order]], self.features.centre, self.features.spread)
+        return Dataset(self.name, self.target, kept, means[order])
+
 
 def make_plan(dataset: Dataset, protocol: Protocol) -> Plan:
     """Work out the protocol's sizes for this data set, or say why it cannot run there."""
-    labels = dataset.labels[: protocol.first_rows]
-    rows = len(labels)
+    used = dataset.under(protocol)
+    labels = used.labels[: protocol.first_rows]
+    rows, replicates = len(labels), len(dataset.labels) - len(used.labels)
+    counted = f"{rows} (those with identical features count as one)" if replicates else str(rows)
     test_rows = min(int(rows * protocol.test_share), MOST_TEST_ROWS)
     pool_rows = rows - test_rows if protocol.test_share else rows * (FOLDS - 1) // FOLDS
     pool_rows = min(pool_rows, protocol.pool_rows or rows)
     if pool_rows < LEAST_POOL_ROWS or (protocol.test_share and test_rows < LEAST_TEST_ROWS):
         raise InvalidInputError(
             "too_few_labels",
-            f"{dataset.name} has too few labeled rows: its {rows} leave {pool_rows} to pick from "
-            f"and {test_rows} to test on, where at least {LEAST_POOL_ROWS} and {LEAST_TEST_ROWS} "
-            "are needed. Add labeled rows, or change the test share.",
+            f"{dataset.name} has too few labeled rows: its {counted} leave {pool_rows} to "
+            f"pick from and {test_rows} to test on, where at least {LEAST_POOL_ROWS} and "
+            f"{LEAST_TEST_ROWS} are needed. Add labeled rows, or change the test share.",
         )
     if labels.min() == labels.max():
         raise InvalidInputError(
@@ -70,7 +96,7 @@ def make_plan(dataset: Dataset, protocol: Protocol) -> Plan:
             f"No feature of {dataset.name} varies between its labeled rows, so there is nothing "
             "to choose by. Check which columns are read as features.",
         )
-    sizes = _sizes(dataset.name, protocol, rows, pool_rows)
+    sizes = _sizes(dataset.name, protocol, counted, pool_rows)
     features = dataset.features.standard.shape[1]
     judged_at = _judged_at(sizes, protocol.judged_at)
     if judged_at[0] < (least := LEAST_JUDGED.get(protocol.judge, 1)):
@@ -80,7 +106,15 @@ def make_plan(dataset: Dataset, protocol: Protocol) -> Plan:
             f"get {judged_at[0]}. Raise the start, or choose another judge.",
         )
     return Plan(
-        dataset.name, dataset.target, rows, features, pool_rows, test_rows, sizes, judged_at
+        dataset.name,
+        dataset.target,
+        rows,
+        features,
+        pool_rows,
+        test_rows,
+        sizes,
+        judged_at,
+        replicates,
     )
 
 
@@ -92,7 +126,7 @@ def list_trials(plan: Plan, protocol: Protocol) -> list[Trial]:
     ]
 
 
-def _sizes(name: str, protocol: Protocol, rows: int, pool_rows: int) -> tuple[int, ...]:
+def _sizes(name: str, protocol: Protocol, rows: str, pool_rows: int) -> tuple[int, ...]:
     """The start, then each multiple of the batch size above it, then the budget."""
 
     def count(amount: float | None, fitted: int) -> int:

@@ -25,8 +25,10 @@ class Preset:
 
 
 PRESETS: Mapping[str, Preset] = {
-    "default": Preset(Protocol("default"), ("random", "auto", "gsx", "rt-al")),
-    # Jose et al. 2023, section 4.1. Methods that need no labels pick their own start.
+    "default": Preset(
+        Protocol("default", merge_replicates=True), ("random", "auto", "gsx", "rt-al")
+    ),
+    # Jose et al. 2023, section 4.1. A strategy not listed here takes the shared start.
     "jose": Preset(
         Protocol("jose", start=15, batch_size=20, budget=100, repeats=200, test_share=0.5),
         (

@@ -70,6 +70,8 @@ class Protocol:
     judged_at: tuple[int, ...] | None = None
     """The numbers of labels at which the judge is fitted, if not after every round."""
     first_rows: int | None = None
+    merge_replicates: bool = False
+    """Whether rows with identical features become one, so that none is both bought and tested."""
     minmax: bool = False
     """Whether the judge sees features scaled to between 0 and 1, and not standardised ones."""
 
@@ -89,6 +91,8 @@ class Plan:
     test_rows: int
     sizes: tuple[int, ...]
     judged_at: tuple[int, ...]
+    replicates: int = 0
+    """The further rows that were merged into `rows`."""
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,7 @@ def derive_seed(protocol: Protocol, stream: Stream, *place: int) -> int:
 class Split:
     """One repeat's pool, standardised without sight of the test rows, as a real pool would be.
 
-    `pool` and `test` are the rows' positions in the data set.
+    `pool` and `test` are the rows' positions in `dataset.under(protocol)`.
     """
 
     repeat: int
@@ -43,6 +43,7 @@ class Split:
 
 
 def split_rows(dataset: Dataset, protocol: Protocol, plan: Plan, repeat: int) -> Split:
+    dataset = dataset.under(protocol)
     shuffle, fold = (repeat, 0) if plan.test_rows else divmod(repeat, FOLDS)
     generator = np.random.default_rng(derive_seed(protocol, Stream.SPLIT, shuffle))
     order = np.roll(generator.permutation(plan.rows), fold * plan.rows // FOLDS)

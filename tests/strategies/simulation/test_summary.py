@@ -20,15 +20,15 @@ PROTOCOL = build_protocol(strategies=["auto", "gsx"], repeats=8)
 PLAN = Plan("a", "y", 200, 3, 140, 60, (10, 20, 30), (10, 20, 30))
 
 
-def outcomes(plan=PLAN, noise=0.01, r2=0.5, **factors):
-    """Random's error falls 4, 3, 2. A contender's is that times its factor."""
+def outcomes(plan=PLAN, noise=0.01, r2=0.5, errors=(4, 3, 2), **factors):
+    """A contender's errors are random's times its factor."""
     generator = np.random.default_rng(1)
     return [
         Outcome(
             Trial(plan.dataset, name, repeat),
             tuple(
                 Score(size, error * factor * generator.normal(1, noise), 1.0, r2)
-                for size, error in zip(plan.sizes, (4, 3, 2), strict=True)
+                for size, error in zip(plan.sizes, errors, strict=True)
             ),
             seconds=0.5,
             selections=2,
@@ -70,6 +70,19 @@ def test_the_verdict_allows_for_the_number_of_strategies():
 
 def test_a_judge_that_learned_nothing_is_pointed_out():
     assert "no better than a constant" in summarise(PROTOCOL, [PLAN], outcomes(r2=-0.1)).finding
+
+
+@pytest.mark.parametrize(("errors", "r2"), [((2, 2, 2), 0.5), ((4, 3, 2), -0.1)])
+def test_no_saving_is_claimed_on_an_error_that_random_had_at_once_or_a_constant_has(errors, r2):
+    finding = summarise(PROTOCOL, [PLAN], outcomes(noise=0, r2=r2, errors=errors, auto=0.8)).finding
+    assert "auto did best" in finding
+    assert "saving" not in finding
+
+
+def test_a_leader_without_a_clear_win_is_said_to_have_none():
+    plans = [PLAN, replace(PLAN, dataset="b")]
+    given = [outcome for plan in plans for outcome in outcomes(plan, auto=0.5)]
+    assert "on none of the 2" in summarise(replace(PROTOCOL, repeats=1), plans, given).finding
 
 
 def test_one_repeat_supports_no_claim():

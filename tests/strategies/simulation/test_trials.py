@@ -54,6 +54,18 @@ def test_the_pool_is_standardised_apart_from_its_test_rows():
     assert split.test_features == pytest.approx(expected, abs=1e-5)
 
 
+def test_replicates_become_one_row_with_their_mean_except_in_the_papers_presets():
+    features = Features.standardise(np.tile(RAW, (3, 1)))
+    thrice = Dataset.of("curve", "y", features, np.r_[LABELS - 2, LABELS - 1, LABELS + 3])
+    protocol = build_protocol()
+    plan = make_plan(thrice, protocol)
+    assert (plan.rows, plan.replicates) == (100, 200)
+    merged, plain = split_rows(thrice, protocol, plan, 0), split_of(protocol)
+    assert merged.labels == pytest.approx(plain.labels)
+    assert merged.test_features == pytest.approx(plain.test_features, abs=1e-5)
+    assert make_plan(thrice, build_protocol("jose")).rows == 300
+
+
 def test_oneills_five_pools_each_leave_out_another_fifth():
     pools = [split_of(build_protocol("oneill"), repeat).pool for repeat in range(5)]
     assert np.bincount(np.concatenate(pools)).tolist() == [4] * 100
