@@ -226,7 +226,7 @@ def main() -> None:
     for name in sorted(arguments.sets, key=HELD_OUT.__contains__):
         dataset = load(arguments.data, name)
         tasks = (delayed(run)(dataset, repeat) for repeat in range(arguments.repeats))
-        results[name] = Parallel(arguments.jobs or -1)(tasks)
+        results[name] = Parallel(arguments.processes or -1)(tasks)
     show_half(results)
     show_accuracy(results)
     show_estimates(results)
