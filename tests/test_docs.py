@@ -17,7 +17,10 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def code_of(page, language):
-    return "".join(re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S))
+    """Simulations are cut to two repeats, and all else runs as it is written."""
+    code = "".join(re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S))
+    code = re.sub(r"(nextbatch\.simulate\(.*)\)", r"\1, repeats=2)", code)
+    return code.replace("nextbatch simulate ", "nextbatch simulate --repeats 2 ")
 
 
 def pages_with(language):

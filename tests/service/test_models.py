@@ -78,7 +78,7 @@ def test_a_simulation_in_the_service_gives_what_a_local_one_gives(client, tmp_pa
     settings = {"repeats": 3, "budget": 20, "batch_size": 10, "judge": "linear"}
     job = upload(client, 80, labeled=80).simulate(["gsx"], **settings)
     (file := tmp_path / "pool.csv").write_bytes(csv_of(80, labeled=80))
-    local = nextbatch.simulate(file, strategies=["gsx"], target="y", jobs=1, **settings)
+    local = nextbatch.simulate(file, strategies=["gsx"], target="y", processes=1, **settings)
     [theirs], [ours] = job.result.comparisons, local.summary.comparisons
     assert theirs.result("gsx").values == pytest.approx(ours.result("gsx").values)
     assert job.queue == "heavy"
