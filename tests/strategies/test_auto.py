@@ -175,3 +175,11 @@ def test_among_many_pending_rows_a_lone_one_still_covers_its_cluster():
     lone = [np.flatnonzero(which == cluster)[0] for cluster in range(3, 10)]
     pending = [*np.flatnonzero(which < 3), *lone]
     assert sorted(which[pick("auto", raw, size=2, pending=pending)]) == [10, 11]
+
+
+def test_a_label_that_dwarfs_the_others_is_named():
+    raw = square()
+    labels = known(raw.sum(axis=1), 30)
+    assert choose(problem_of(raw, labels, size=3)).warnings == ()
+    labels[7] = 850
+    assert "850 at index 7" in choose(problem_of(raw, labels, size=3)).warnings[0]

@@ -19,6 +19,7 @@ from nextbatch_strategies.problem import BUDGET_SLACK, Batch, Problem, Reasons
 MOST_PICKS_PER_SURVEY = 500
 LEAST_PICKS_PER_REFIT = 5
 GROWTH_PER_REFIT = 1 / 12
+EXTREME_RATIO = 10
 CAUTION = 2
 """The power of the chance of success in a row's score. Forests understate a failing region."""
 
@@ -55,7 +56,24 @@ def select(problem: Problem, rng: np.random.Generator, progress: Progress) -> Ba
             f"The focus takes effect once a target has {LEAST_LABELS} labels that are not all "
             "equal. Until then, rows are spread over the whole pool."
         )
+    warnings += filter(None, map(_lone_extreme, problem.labels.T))
     return Batch(np.concatenate([picks.rows for picks in parts]), tuple(warnings), reasons)
+
+
+def _lone_extreme(column: Floats) -> str | None:
+    """A warning of a label that dwarfs all others. It may be a discovery, so it is not dropped."""
+    known = np.flatnonzero(~np.isnan(column))
+    if len(known) < 2 * LEAST_LABELS:
+        return None
+    distances = np.abs(column[known] / 2 - np.median(column[known]) / 2)
+    second, first = np.partition(distances, -2)[-2:]
+    if not 0 < second < first / EXTREME_RATIO:
+        return None
+    row = known[distances.argmax()]
+    return (
+        f"The label {column[row]:g} at index {row} lies far from all others, and draws picks to "
+        "its neighbours. If it is a mistake, correct it, release this batch and ask again."
+    )
 
 
 def _span(problem: Problem, rest: Problem) -> tuple[float, float]:
