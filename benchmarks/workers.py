@@ -133,7 +133,7 @@ def throughput(pools: list[Pool], rounds: int, strategy: str) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=15, help="selections on each of four pools")
+    parser.add_argument("--rounds", type=int, default=50, help="selections on each of four pools")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, deployed(Path(folder)) as deployment:
         deployment.add_worker()
