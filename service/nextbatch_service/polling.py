@@ -14,11 +14,13 @@ _waiters = threading.BoundedSemaphore(THREADS - 32)
 
 
 def after_end(tx: Transaction, job: Job | None, seconds: float) -> Transaction:
-    """Wait for the job to end, and give a transaction that sees the store as it is then."""
-    if not job or job.status.is_final or not seconds or not _waiters.acquire(blocking=False):
-        return tx
-    try:
-        jobs.wait_for_end(tx, job, min(seconds, LONGEST_WAIT_SECONDS))
-    finally:
-        _waiters.release()
+    """Wait for the job to end, and give a transaction that sees the store as it is then.
+
+    It is a new one even with no wait, as what `tx` read before the job may be older than its end.
+    """
+    if job and not job.status.is_final and seconds and _waiters.acquire(blocking=False):
+        try:
+            jobs.wait_for_end(tx, job, min(seconds, LONGEST_WAIT_SECONDS))
+        finally:
+            _waiters.release()
     return Transaction(tx.redis, tx.settings)

@@ -5,6 +5,7 @@ So each test decides when a job runs, which races against real workers could onl
 
 import time
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
@@ -18,6 +19,7 @@ from nextbatch_core.store import pools as stored_pools
 from nextbatch_core.store import uploads
 from nextbatch_core.store.connection import Store
 from nextbatch_core.tables.records import Roles
+from nextbatch_service.resources.pools import get_pool
 from nextbatch_worker.kinds import imports
 from nextbatch_worker.kinds import selections as selecting
 from nextbatch_worker.running import run_job
@@ -83,6 +85,14 @@ def test_a_message_that_comes_twice_runs_its_job_once(deployment):
     deployment.run(message), deployment.run(message)
     assert deployment.selection(job).attempts == 1
     assert deployment.pool(pool).counts[State.PENDING] == 5
+
+
+def test_a_long_poll_sees_an_import_that_ends_between_its_reads(deployment):
+    pool = deployment.start_upload(csv_of(40))
+    with deployment.store.reading() as tx:
+        assert stored_pools.load(tx, pool.id).status == "importing"
+        deployment.run_all()
+        assert get_pool(tx, deployment.caller, pool.id, SimpleNamespace(wait=5)).status == "ready"
 
 
 def test_a_worker_that_lost_its_lease_can_commit_nothing(deployment):
