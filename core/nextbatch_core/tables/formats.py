@@ -23,7 +23,8 @@ from nextbatch_strategies.errors import InvalidInputError
 
 _CHUNK = 2**20
 _ENCODINGS = {"utf_8": "utf_8_sig", "utf_16": "utf_16", "cp1252": "cp1252"}
-_JSON = re.compile(rb'\s*(\[\s*[\[{\]]|\{\s*["}])')
+# JSON under a comment or a code fence is refused as JSON, rather than split at its commas.
+_JSON = re.compile(rb'(\s*(```|//|/\*|#).*\n)*\s*(\[\s*[\[{\]]|\{\s*["}])')
 _NOT_A_TABLE = re.compile(
     rb"(?i:\s*<(!doctype|html|\?xml))|%PDF|.{0,63}[\x01-\x08\x1a]|.?\0.\0", re.S
 )

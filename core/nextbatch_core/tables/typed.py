@@ -31,7 +31,16 @@ from nextbatch_strategies.errors import InvalidInputError
 
 def read_data(data: object) -> Cells:
     """A data frame, an array, a list of rows or records, or a mapping of columns."""
-    frame = _as_frame(data)
+    try:
+        names, columns = _columns(_as_frame(data))
+    except UnicodeEncodeError as error:
+        raise unreadable("text", error) from error
+    step, rows = _block_rows(len(names)), max(map(len, columns), default=0)
+    parts = ([cells[at : at + step] for cells in columns] for at in range(0, rows, step))
+    return Cells.of(names, _numbered(parts))
+
+
+def _columns(frame: pd.DataFrame) -> tuple[list[str], list[Array]]:
     check_shape(*frame.shape)
     names = [str(name) for name in frame.columns]
     columns = [_array_of_series(series) for _, series in frame.items()]
@@ -41,9 +50,7 @@ def read_data(data: object) -> Cells:
         if is_meaningful and index.name not in frame.columns:
             names.insert(0, "" if index.name is None else str(index.name))
             columns.insert(0, _array_of_series(index.to_series()))
-    step = _block_rows(len(names))
-    parts = ([cells[at : at + step] for cells in columns] for at in range(0, len(frame), step))
-    return Cells.of(names, _numbered(parts))
+    return names, columns
 
 
 def to_parquet(data: object) -> bytes:
@@ -78,6 +85,8 @@ def _as_frame(data: object) -> pd.DataFrame:
         array = np.asarray(data)
         if array.dtype.kind == "U" and not isinstance(data, np.ndarray):
             array = np.asarray(data, dtype=object)
+    except UnicodeEncodeError:
+        raise
     except ValueError as error:
         raise InvalidInputError(
             "ragged_row", "The rows or columns differ in length. Give them all the same."
@@ -132,7 +141,10 @@ def read_npy(source: BinaryIO) -> Cells:
     ):
         raise unreadable(".npy file", f"too short for an array of shape {shape}")
     source.seek(0)
-    return read_data(np.load(source, allow_pickle=False))
+    try:
+        return read_data(np.load(source, allow_pickle=False))
+    except SystemError as error:  # NumPy's answer to a character that is not in Unicode.
+        raise unreadable(".npy file", error) from error
 
 
 def read_parquet(source: BinaryIO) -> Cells:
@@ -184,5 +196,10 @@ def _block_rows(width: int) -> int:
 def _numbered(parts: Iterable[Sequence[Array]]) -> Iterator[Block]:
     start = 0
     for columns in parts:
+        try:
+            for cells in columns:
+                cells.validate(full=True)
+        except pa.ArrowInvalid as error:
+            raise unreadable("text", error) from error
         yield Block(columns, start + np.arange(len(columns[0])))
         start += len(columns[0])

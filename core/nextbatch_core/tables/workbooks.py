@@ -1,8 +1,10 @@
 """Excel and OpenDocument workbooks."""
 
+import struct
 import zlib
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from typing import BinaryIO
 from xml.etree.ElementTree import ParseError
@@ -17,6 +19,8 @@ from python_calamine import (
     SheetTypeEnum,
     SheetVisibleEnum,
 )
+from xlrd.biffh import XLRDError
+from xlrd.compdoc import CompDocError
 
 from nextbatch_core.errors import TooLargeError
 from nextbatch_core.tables.cells import (
@@ -32,7 +36,13 @@ from nextbatch_core.tables.header import HEAD_ROWS, Line, find_header
 from nextbatch_core.tables.limits import MAX_WORKBOOK_BYTES, check_limit
 from nextbatch_core.tables.names import fold, listed
 from nextbatch_core.tables.records import Layout
-from nextbatch_core.tables.worksheets import check_worksheet_size, find_worksheets, scan_worksheet
+from nextbatch_core.tables.worksheets import (
+    Errors,
+    check_worksheet_size,
+    ods_errors,
+    xls_errors,
+    xlsx_errors,
+)
 from nextbatch_strategies.errors import InvalidInputError, suggest
 
 _DAMAGE = (
@@ -44,13 +54,17 @@ _DAMAGE = (
     LookupError,
     EOFError,
     RuntimeError,
+    XLRDError,
+    CompDocError,
+    AssertionError,
+    struct.error,
 )
 
 
 @dataclass(frozen=True)
 class _Sheet:
     cells: CalamineSheet
-    errors: Mapping[int, Mapping[int, str]]
+    errors: Errors
 
     def rows(self) -> Iterator[Sequence[object]]:
         """From line 1, and from the first column that is filled."""
@@ -70,9 +84,8 @@ class _Sheet:
 
 
 class _Workbook:
-    def __init__(self, source: BinaryIO, is_zip: bool) -> None:
-        self._archive = _checked(ZipFile(source)) if is_zip else None
-        self._members = find_worksheets(self._archive) if self._archive else {}
+    def __init__(self, source: BinaryIO) -> None:
+        self._errors = _error_finder(source)
         source.seek(0)
         self._book = CalamineWorkbook.from_filelike(source)
         sheets = [
@@ -82,8 +95,7 @@ class _Workbook:
         self.visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
 
     def load(self, name: str) -> _Sheet:
-        member = self._members.get(name)
-        errors = scan_worksheet(self._archive, member) if self._archive and member else {}
+        errors = self._errors(name)
         cells = self._book.get_sheet_by_name(name)
         check_worksheet_size(cells.height, cells.width)
         return _Sheet(cells, errors)
@@ -91,7 +103,7 @@ class _Workbook:
 
 def read_workbook(source: BinaryIO, layout: Layout, expected: Collection[str]) -> Cells:
     try:
-        book = _Workbook(source, is_zip=source.read(2) == b"PK")
+        book = _Workbook(source)
         sheet, others = _choose_sheet(book, layout.sheet, set(map(fold, expected)))
     except PasswordError as error:
         raise InvalidInputError(
@@ -115,14 +127,24 @@ def read_workbook(source: BinaryIO, layout: Layout, expected: Collection[str]) -
     return cells
 
 
-def _checked(archive: ZipFile) -> ZipFile:
-    if not any(name.startswith(("xl/", "content.xml")) for name in archive.namelist()):
-        raise InvalidInputError(
-            "unknown_format", "The file is a zip archive. Unpack it and send the table alone."
-        )
+def _error_finder(source: BinaryIO) -> Callable[[str], Errors]:
+    """Tells the kind of workbook, and refuses an archive that is none or is too large."""
+    if (start := source.read(2)) != b"PK":
+        return partial(xls_errors, start + source.read())
+    archive = ZipFile(source)
     size = sum(member.file_size for member in archive.infolist())
     check_limit(size, MAX_WORKBOOK_BYTES, "bytes in an unpacked workbook", "Save it as CSV.")
-    return archive
+    if "xl/workbook.xml" in archive.namelist():
+        return partial(xlsx_errors, archive)
+    if "content.xml" in archive.namelist():
+        return partial(ods_errors, archive)
+    if "xl/workbook.bin" in archive.namelist():
+        raise InvalidInputError(
+            "unknown_format", "The file is an .xlsb workbook. Save it as .xlsx."
+        )
+    raise InvalidInputError(
+        "unknown_format", "The file is a zip archive. Unpack it and send the table alone."
+    )
 
 
 def _choose_sheet(

@@ -3,7 +3,6 @@ import io
 import json
 import subprocess
 import sys
-import zipfile
 from datetime import date
 
 import numpy as np
@@ -16,7 +15,7 @@ from nextbatch_core.tables.json_pools import check_json_pool
 from nextbatch_core.tables.pools import read_frame
 from nextbatch_core.tables.records import Roles
 from nextbatch_core.tables.typed import to_parquet
-from tests.core.tables.files import cells, read, refusal, roles, workbook
+from tests.core.tables.files import archive, cells, ods, read, refusal, roles, workbook, xls
 
 POOL = {
     "name": ["00123", "1e5", "NA"],
@@ -40,17 +39,12 @@ def npy(array):
     return file.getvalue()
 
 
-def archive():
-    file = io.BytesIO()
-    with zipfile.ZipFile(file, "w") as members:
-        members.writestr("pool.csv", "x\n1\n")
-    return file.getvalue()
-
-
 FILES = {
     "xlsx": workbook(Data=ROWS),
     "xlsx away from the corner": workbook(3, 2, Data=[["Title"], [], *ROWS]),
     "xlsx after a cover": workbook(Empty=[], Cover=[["Made by"], ["Ann"]], Data=ROWS),
+    "xls": xls(3, 2, Cover=[["Made by"], ["Ann"]], Data=ROWS),
+    "ods": ods(3, 2, Cover=[["Made by"], ["Ann"]], Data=ROWS),
     "Parquet": FRAME.to_parquet(),
     "JSON": json.dumps(RECORDS).encode(),
     "JSON in UTF-16": json.dumps(RECORDS, indent=1).encode("utf-16"),
@@ -112,6 +106,7 @@ def test_a_table_in_memory_reads_the_same_after_its_upload_as_parquet(data):
         ([], "empty_table"),
         (None, "not_a_table"),
         ("a", "not_a_table"),
+        ({"name": ["a", "\udc80"]}, "unreadable_file"),
     ],
 )
 def test_what_is_no_table_in_memory_is_refused(data, code):
@@ -144,9 +139,16 @@ def test_the_sheet_that_was_read_is_reported_and_can_be_chosen():
     assert "Did you mean 'Second'?" in refusal(read, book, sheet="Secnd").detail
 
 
-def test_an_error_in_a_worksheet_is_a_bad_cell_and_not_a_blank():
-    book = workbook(2, 1, Data=[["x", "z"], [1, 2], [3, "#DIV/0!"], [4, 5]])
-    assert refusal(read, book).errors == ("Line 5, column 'z': '#DIV/0!' is not a number.",)
+@pytest.mark.parametrize("save", [workbook, xls, ods])
+def test_an_error_in_a_worksheet_is_a_bad_cell_and_not_a_blank(save):
+    good = [[number, number, 2 * number] for number in range(1, 20)]
+    bad = [[3, "#DIV/0!", "#DIV/0!"]] * 2
+    book = save(2, 1, Cover=[[], [], [], ["#REF!"]], Data=[["x", "z", "w"], *good, *bad])
+    assert set(refusal(read, book).errors) == {
+        f"Line {line}, column {name!r}: '#DIV/0!' is not a number."
+        for line in (23, 24)
+        for name in "zw"
+    }
 
 
 @pytest.mark.parametrize(
@@ -165,7 +167,9 @@ def test_an_error_in_a_worksheet_is_a_bad_cell_and_not_a_blank():
         (b"\xd0\xcf\x11\xe0" + bytes(600), "unreadable_file"),
         (npy(np.array([{}], dtype=object)), "pickled_array"),
         (npy(np.zeros((2, 2, 2))), "not_a_table"),
-        (archive(), "unknown_format"),
+        (archive({"pool.csv": "x\n1\n"}), "unknown_format"),
+        (archive({"xl/workbook.bin": ""}), "unknown_format"),
+        (npy(np.array(["ab", "cd"]))[:-4] + b"\xff" * 4, "unreadable_file"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "unknown_format"),
         (b"<!DOCTYPE html>\n<p>Sign in</p>", "unknown_format"),
     ],
@@ -185,6 +189,8 @@ def test_an_impossible_layout_is_refused_by_name(layout):
     ("body", "code", "cause"),
     [
         (b'{"features": [[1, 2]', "malformed_json", "truncated"),
+        (b'// pool\n[{"a":1,"b":2},\n{"a":2,"b":3}]', "malformed_json", "byte 0"),
+        (b'```json\n[{"a": 1}]\n```', "malformed_json", "byte 0"),
         (b'{"features": [[1]], "label": [1]}', "invalid_json_pool", "`label`"),
         (b'{"labels": [1]}', "invalid_json_pool", "`features`"),
         (b'{"features": [[1], [true]]}', "invalid_json_pool", "Row 1"),
