@@ -10,6 +10,7 @@ import os
 import tempfile
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -114,6 +115,7 @@ def main() -> None:
     parser.add_argument("--columns", type=int, default=100)
     arguments = parser.parse_args()
     threadpool_limits(1)
+    warnings.simplefilter("ignore", nextbatch.NextbatchWarning)
     x = np.random.default_rng(0).standard_normal((arguments.rows, arguments.columns), np.float32)
     y = np.where(np.arange(len(x)) < LABELS, np.sin(x[:, 0]) + x[:, 1], np.nan).astype(np.float64)
     with tempfile.TemporaryDirectory() as name, Stack(Path(name, "data")) as stack:
