@@ -14,6 +14,7 @@ from marshmallow import Schema
 from nextbatch_core.errors import UnavailableError
 from nextbatch_core.operations import access
 from nextbatch_core.operations.pools import require_quota
+from nextbatch_core.prefetching import prefetched
 from nextbatch_core.records.jobs import Upload
 from nextbatch_core.records.pools import Access
 from nextbatch_core.records.users import NewToken
@@ -78,7 +79,8 @@ class Route:
                     access.open_pool(tx, caller, pool_id, Access.VIEWER)
                 if self.exempt_bytes < size <= (request.max_content_length or size):
                     require_quota(tx, caller.user, size)
-            return uploads.stage(tx, bodies.file_pieces(), self.exempt_bytes)
+            with prefetched(bodies.file_pieces()) as pieces:
+                return uploads.stage(tx, pieces, self.exempt_bytes)
 
     def _change(self, tx: Transaction, arguments: dict[str, Any]) -> Response:
         upload, is_secret = arguments.get("upload"), self.answer is NewToken

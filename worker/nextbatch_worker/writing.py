@@ -5,6 +5,7 @@ from functools import partial
 from nextbatch_core.batching import batched
 from nextbatch_core.operations.leases import Lease
 from nextbatch_core.operations.pools import require_quota
+from nextbatch_core.prefetching import prefetched
 from nextbatch_core.store.chunks import StoredTable
 from nextbatch_core.store.connection import require_room
 from nextbatch_core.store.transaction import Transaction
@@ -30,10 +31,11 @@ def write_table(
         stored.write(tx, chunks)
 
     tail = lease.transact(stored.tail)
-    for chunks in batched(stored.extension(tail, table), _CHUNKS_PER_WRITE):
-        size = sum(len(chunk) for _, chunk in chunks)
-        lease.transact(partial(write, chunks=chunks, size=size))
-        written += size
-        rows += len(chunks) * stored.chunk_rows
-        progress(min(1.0, rows / len(table)))
+    with prefetched(batched(stored.extension(tail, table), _CHUNKS_PER_WRITE)) as writes:
+        for chunks in writes:
+            size = sum(len(chunk) for _, chunk in chunks)
+            lease.transact(partial(write, chunks=chunks, size=size))
+            written += size
+            rows += len(chunks) * stored.chunk_rows
+            progress(min(1.0, rows / len(table)))
     return written * len(table) // max(1, len(table) + len(tail))

@@ -87,5 +87,6 @@ def indices_of(tx: Transaction, pool: Pool, ids: Sequence[str]) -> list[int | No
 
 
 def save_indices(tx: Transaction, pool: Pool, ids: Sequence[str], first: int) -> None:
-    words = [word for index, text in enumerate(ids, first) for word in (text, str(index))]
+    # redis-py packs bytes much faster than text.
+    words = [word for at, text in enumerate(ids, first) for word in (text.encode(), b"%d" % at)]
     tx.write_each("HSET", key("pool", pool.id, "indices"), words)

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from nextbatch_core.prefetching import prefetched
 from nextbatch_core.tables.cells import BLOCK_CELLS, Array, Cells, as_text, cell_too_long, mask_of
 from nextbatch_core.tables.dates import parse_dates
 from nextbatch_core.tables.guard import unguard
@@ -67,20 +68,25 @@ class Contents:
         places = {name: place for place, name in enumerate(cells.names)}
         parts: dict[str, list[Array]] = {name: [] for name in kept}
         positions, rows, size = [], 0, 0
-        for block in cells.blocks:
-            rows += len(block)
-            check_shape(rows, len(cells.names))
-            positions.append(block.positions)
-            arrays = [block.columns[places[name]] for name in streamed]
-            # The system grows a large array without copying it. No view of this one is alive.
-            self._numbers.resize((rows, len(streamed)), refcheck=False)
-            self._numbers[-len(block) :] = self._parse_block(streamed, arrays, block.positions).T
-            for name in kept:
-                parts[name].append(self._text(name, block.columns[places[name]], block.positions))
-                size += parts[name][-1].nbytes
-            check_limit(size, MAX_UPLOAD_BYTES, "bytes of text")
-            if len(self._faults) >= MAX_LISTED_FAULTS:
-                self.check()
+        with prefetched(cells.blocks) as blocks:
+            for block in blocks:
+                rows += len(block)
+                check_shape(rows, len(cells.names))
+                positions.append(block.positions)
+                arrays = [block.columns[places[name]] for name in streamed]
+                # The system grows a large array without copying it. No view of this one is alive.
+                self._numbers.resize((rows, len(streamed)), refcheck=False)
+                self._numbers[-len(block) :] = self._parse_block(
+                    streamed, arrays, block.positions
+                ).T
+                for name in kept:
+                    parts[name].append(
+                        self._text(name, block.columns[places[name]], block.positions)
+                    )
+                    size += parts[name][-1].nbytes
+                check_limit(size, MAX_UPLOAD_BYTES, "bytes of text")
+                if len(self._faults) >= MAX_LISTED_FAULTS:
+                    self.check()
         self._positions = np.concatenate(positions)
         self.texts = {name: pa.concat_arrays(parts.pop(name)) for name in kept}
         if cells.layout.separator or cells.layout.sheet:

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from nextbatch_core.errors import MalformedError, TooLargeError
-from nextbatch_core.tables import formats, limits
+from nextbatch_core.tables import formats, limits, workbooks
 from nextbatch_core.tables.json_pools import check_json_pool
 from nextbatch_core.tables.pools import read_frame
 from nextbatch_core.tables.records import Roles
@@ -129,6 +129,12 @@ def test_features_and_labels_in_json_have_the_target_y():
     table = read('{"features": [[1, 2.5], [3, null]], "labels": [null, 1.2]}').table
     assert cells(table) == {"x0": [1, 3], "x1": [2.5, None], "y": [None, 1.2]}
     assert roles(table)["y"] == "target"
+
+
+def test_a_worksheet_of_several_blocks_is_read_whole(monkeypatch):
+    monkeypatch.setattr(workbooks, "BLOCK_CELLS", 20)
+    book = workbook(Data=[["a", "b"], *([n / 2, n % 7] for n in range(45))])
+    assert cells(read(book).table)["a"] == [n / 2 for n in range(45)]
 
 
 def test_the_sheet_that_was_read_is_reported_and_can_be_chosen():
