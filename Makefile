@@ -2,15 +2,15 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test install lint surface
+.PHONY: demo test install lint surface programs
 
 ## Run a campaign against the real service, and compare it with random choice.
 demo: install
 	$(BIN)/python deploy/examples/demo.py
 
 ## Run every check.
-test: .venv/.test-tools install lint
-	sh deploy/install.sh chromium
+test: $(BIN)/pip
+	$(MAKE) --no-print-directory --jobs 2 lint programs
 	$(BIN)/pytest -q --numprocesses auto --maxprocesses 4 --dist worksteal
 
 ## Put `nextbatch` in .venv/bin, with a Redis for it to run.
@@ -27,12 +27,17 @@ lint: .venv/.test-tools
 surface: .venv/.test-tools
 	$(BIN)/python -m tests.surface
 
-.venv/.project: pyproject.toml constraints.txt
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "nextbatch needs Python 3.11 or later. Name one, as in: make demo PYTHON=python3.12")'
-	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
-	touch $@
+programs:
+	sh deploy/install.sh redis
+	sh deploy/install.sh chromium
 
-.venv/.test-tools: .venv/.project
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[test]'
-	touch $@
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "nextbatch needs Python 3.11 or later. Name one, as in: make demo PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+
+.venv/.test-tools: EXTRA := [test]
+.venv/.project .venv/.test-tools: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.$(EXTRA)'
+	@# Faster than pip's own compiling, which uses one core and includes the libraries' tests.
+	-$(BIN)/python -m compileall -qq -j0 -x /tests/ .venv/lib */nextbatch*/
+	touch .venv/.project $@

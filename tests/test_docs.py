@@ -17,10 +17,13 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def code_of(page, language):
-    """Simulations are cut to two repeats, and all else runs as it is written."""
+    """Simulations are cut down to a few cheap trials, and all else runs as it is written."""
     code = "".join(re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S))
-    code = re.sub(r"(nextbatch\.simulate\(.*)\)", r"\1, repeats=2)", code)
-    return code.replace("nextbatch simulate ", "nextbatch simulate --repeats 2 ")
+    code = re.sub(
+        r"(nextbatch\.simulate\(.*)\)", r"\1, repeats=2, judge='linear', processes=1)", code
+    )
+    code = code.replace("nextbatch simulate past.csv", "nextbatch simulate past.csv --processes 1")
+    return code.replace("nextbatch simulate ", "nextbatch simulate --repeats 2 --judge linear ")
 
 
 def pages_with(language):

@@ -86,7 +86,8 @@ def test_a_simulation_in_the_service_gives_what_a_local_one_gives(client, tmp_pa
 
 
 def test_selections_get_their_turn_during_a_simulation_which_can_be_cancelled(client):
-    simulation = upload(client, 300, labeled=300).simulate("gsx", repeats=1000, wait=False)
+    pool = upload(client, 300, labeled=300)
+    simulation = pool.simulate("gsx", repeats=1000, budget=20, batch_size=10, wait=False)
     eventually(lambda: simulation.refresh().progress > 0)
     assert upload(client, labeled=20).ask(2, "qbc").queue == "heavy"
     assert simulation.refresh().status == "running"

@@ -1,5 +1,6 @@
 """Commands that run the service. Each loads the server only when it is called."""
 
+import gc
 import os
 import signal
 import sys
@@ -97,6 +98,7 @@ def worker(queue: str, slots: int | None, grace: float, check: bool) -> None:
         _check_worker(settings, Queue(queue))
         return
     os.environ["OMP_NUM_THREADS"] = "1"  # Once OpenMP has threads, a forked process crashes in it.
+    gc.disable()  # Until `run_worker` has frozen what it imports, which is a sixth faster so.
     from nextbatch_worker.app import run_worker
 
     half = (os.cpu_count() or 1) // 2

@@ -17,7 +17,6 @@ from nextbatch_core.operations.access import not_found
 from nextbatch_core.operations.leases import Lease
 from nextbatch_core.records.jobs import Job, Kind
 from nextbatch_core.records.requests import SimulationRequest, TrialsRequest
-from nextbatch_core.report.page import render_report
 from nextbatch_core.store import jobs
 from nextbatch_core.store.chunks import StoredTable
 from nextbatch_core.store.transaction import Transaction
@@ -57,6 +56,9 @@ def run(lease: Lease) -> None:
     numbers = range(len(list_trials(setup.plan, request.protocol)))
     outcomes = lease.transact(lambda tx: jobs.parts(tx, lease.job.id, numbers, Outcome))
     summary = summarise(request.protocol, [setup.plan], filter(None, outcomes))
+    # Few workers ever need matplotlib, which is slow to import.
+    from nextbatch_core.report.page import render_report
+
     page = render_report(summary)
 
     def commit(tx: Transaction) -> None:
