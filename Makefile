@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
+PINNED := --quiet --constraint constraints.txt
 export PATH := $(BIN):$(PATH)
 
 .PHONY: demo test install lint surface programs
@@ -35,9 +36,11 @@ $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "nextbatch needs Python 3.11 or later. Name one, as in: make demo PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
 
+# uv is several times faster than pip, but knows nothing of a mirror that pip is set to use.
 .venv/.test-tools: EXTRA := [test]
 .venv/.project .venv/.test-tools: pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.$(EXTRA)'
-	@# Faster than pip's own compiling, which uses one core and includes the libraries' tests.
+	$(BIN)/pip install $(PINNED) uv
+	$(BIN)/uv pip install --python .venv $(PINNED) --editable '.$(EXTRA)' || \
+		$(BIN)/pip install $(PINNED) --editable '.$(EXTRA)'
 	-$(BIN)/python -m compileall -qq -j0 -x /tests/ .venv/lib */nextbatch*/
 	touch .venv/.project $@

@@ -19,7 +19,7 @@ def chromium():
     assert program, "These tests need `chromium` on PATH. Install it, as with apt."
     expect.set_options(timeout=PATIENCE_MILLISECONDS)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
 
 
 @pytest.fixture
@@ -311,6 +311,7 @@ def test_a_shared_pool_is_read_and_compared_on_but_not_edited_by_a_viewer(
     for name in ("auto", "rt-al"):
         page.get_by_label(name, exact=True).uncheck()
     page.get_by_label("Repeats").fill("2")
+    page.get_by_label("Labels in each campaign").fill("6")
     button(page, "Compare on 40 labeled rows").click()
     with page.expect_popup() as report:
         page.get_by_role("link", name="Read the report").click()
