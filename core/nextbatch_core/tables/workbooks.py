@@ -2,9 +2,8 @@
 
 import struct
 import zlib
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import islice
 from typing import BinaryIO
 from xml.etree.ElementTree import ParseError
@@ -37,11 +36,11 @@ from nextbatch_core.tables.limits import MAX_WORKBOOK_BYTES, check_limit
 from nextbatch_core.tables.names import fold, listed
 from nextbatch_core.tables.records import Layout
 from nextbatch_core.tables.worksheets import (
+    ODS_CONTENT,
+    XLSX_INDEX,
     Errors,
     check_worksheet_size,
-    ods_errors,
-    xls_errors,
-    xlsx_errors,
+    error_finder,
 )
 from nextbatch_strategies.errors import InvalidInputError, suggest
 
@@ -85,9 +84,10 @@ class _Sheet:
 
 class _Workbook:
     def __init__(self, source: BinaryIO) -> None:
-        self._errors = _error_finder(source)
+        archive = _checked(ZipFile(source)) if source.read(2) == b"PK" else None
         source.seek(0)
         self._book = CalamineWorkbook.from_filelike(source)
+        self._errors = error_finder(source, archive)
         sheets = [
             each for each in self._book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet
         ]
@@ -127,17 +127,11 @@ def read_workbook(source: BinaryIO, layout: Layout, expected: Collection[str]) -
     return cells
 
 
-def _error_finder(source: BinaryIO) -> Callable[[str], Errors]:
-    """Tells the kind of workbook, and refuses an archive that is none or is too large."""
-    if (start := source.read(2)) != b"PK":
-        return partial(xls_errors, start + source.read())
-    archive = ZipFile(source)
+def _checked(archive: ZipFile) -> ZipFile:
     size = sum(member.file_size for member in archive.infolist())
     check_limit(size, MAX_WORKBOOK_BYTES, "bytes in an unpacked workbook", "Save it as CSV.")
-    if "xl/workbook.xml" in archive.namelist():
-        return partial(xlsx_errors, archive)
-    if "content.xml" in archive.namelist():
-        return partial(ods_errors, archive)
+    if {XLSX_INDEX, ODS_CONTENT} & set(archive.namelist()):
+        return archive
     if "xl/workbook.bin" in archive.namelist():
         raise InvalidInputError(
             "unknown_format", "The file is an .xlsb workbook. Save it as .xlsx."

@@ -5,10 +5,11 @@ can be asked, which takes gigabytes if one cell of an .xlsx file is far from the
 """
 
 import re
-from collections.abc import Iterator, Mapping
-from functools import reduce
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial, reduce
 from io import StringIO
-from typing import TypeAlias
+from typing import BinaryIO, TypeAlias
 from xml.etree import ElementTree
 from zipfile import ZipFile
 
@@ -19,6 +20,9 @@ from nextbatch_core.tables.limits import MAX_WORKBOOK_CELLS, check_limit
 Errors: TypeAlias = Mapping[int, Mapping[int, str]]
 """The text of each error, by its line from 1 and its column from 0."""
 
+_Run: TypeAlias = tuple[range, range, str]  # The lines and columns that hold one error.
+
+XLSX_INDEX, ODS_CONTENT = "xl/workbook.xml", "content.xml"
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _CALC = "{urn:org:documentfoundation:names:experimental:calc:xmlns:calcext:1.0}"
 _CHUNK = 2**20
@@ -38,15 +42,28 @@ def check_worksheet_size(rows: int, columns: int) -> None:
     )
 
 
-def xls_errors(content: bytes, name: str) -> Errors:
-    with xlrd.open_workbook(
-        file_contents=content,
-        logfile=StringIO(),
-        on_demand=True,
-        ragged_rows=True,
-        ignore_workbook_corruption=True,
-    ) as book:
-        sheet = book.sheet_by_name(name)
+def error_finder(source: BinaryIO, archive: ZipFile | None) -> Callable[[str], Errors]:
+    """Gives a sheet's errors by its name. What the sheets share is read once, here."""
+    if archive is None:
+        source.seek(0)
+        book = xlrd.open_workbook(
+            file_contents=source.read(),
+            logfile=StringIO(),
+            on_demand=True,
+            ragged_rows=True,
+            ignore_workbook_corruption=True,
+        )
+        return partial(_xls_errors, book)
+    if XLSX_INDEX in archive.namelist():
+        members = _xlsx_members(archive)
+        return lambda name: _xlsx_errors(archive, members[name])
+    runs = _ods_runs(archive)
+    return lambda name: _ods_errors(runs[name])
+
+
+def _xls_errors(book: xlrd.Book, name: str) -> Errors:
+    sheet = book.sheet_by_name(name)
+    book.unload_sheet(name)
     return {
         row + 1: {
             column: xlrd.error_text_from_code[int(cell.value)]
@@ -58,37 +75,38 @@ def xls_errors(content: bytes, name: str) -> Errors:
     }
 
 
-def ods_errors(archive: ZipFile, name: str) -> Errors:
-    """Equal rows or cells that follow each other are stored once, with their count."""
-    errors: dict[int, dict[int, str]] = {}
-    line = 1
-    for row in _ods_rows(archive, name):
-        found: dict[int, str] = {}
-        column = 0
-        for cell in row:
-            count = int(cell.get(f"{_TABLE}number-columns-repeated", 1))
-            if cell.get(f"{_CALC}value-type") == "error":
-                check_worksheet_size(line, column + count)
-                found |= dict.fromkeys(range(column, column + count), cell.findtext("{*}p", "#"))
-            column += count
-        count = int(row.get(f"{_TABLE}number-rows-repeated", 1))
-        if found:
-            check_worksheet_size(line + count - 1, max(found) + 1)
-            errors |= dict.fromkeys(range(line, line + count), found)
-        line += count
-    return errors
-
-
-def _ods_rows(archive: ZipFile, name: str) -> Iterator[ElementTree.Element]:
-    sheet = None
-    with archive.open("content.xml") as stream:
+def _ods_runs(archive: ZipFile) -> Mapping[str, list[_Run]]:
+    """Each sheet's errors. Equal rows or cells that follow each other are stored once."""
+    runs: dict[str, list[_Run]] = defaultdict(list)
+    sheet, line = "", 1
+    with archive.open(ODS_CONTENT) as stream:
         for event, element in ElementTree.iterparse(stream, ("start", "end")):
             if (event, element.tag) == ("start", f"{_TABLE}table"):
-                sheet = element.get(f"{_TABLE}name")
+                sheet, line = element.get(f"{_TABLE}name", ""), 1
             elif (event, element.tag) == ("end", f"{_TABLE}table-row"):
-                if sheet == name:
-                    yield element
+                lines = range(line, line + int(element.get(f"{_TABLE}number-rows-repeated", 1)))
+                runs[sheet] += _ods_row_runs(element, lines)
+                line = lines.stop
                 element.clear()
+    return runs
+
+
+def _ods_row_runs(row: ElementTree.Element, lines: range) -> Iterator[_Run]:
+    column = 0
+    for cell in row:
+        columns = range(column, column + int(cell.get(f"{_TABLE}number-columns-repeated", 1)))
+        if cell.get(f"{_CALC}value-type") == "error":
+            yield lines, columns, cell.findtext("{*}p", "#")
+        column = columns.stop
+
+
+def _ods_errors(runs: list[_Run]) -> Errors:
+    errors: dict[int, dict[int, str]] = {}
+    for lines, columns, text in runs:
+        check_worksheet_size(lines.stop - 1, columns.stop)
+        for line in lines:
+            errors.setdefault(line, {}).update(dict.fromkeys(columns, text))
+    return errors
 
 
 def _xlsx_members(archive: ZipFile) -> dict[str, str]:
@@ -98,18 +116,18 @@ def _xlsx_members(archive: ZipFile) -> dict[str, str]:
     }
     return {
         sheet.get("name", ""): members[link]
-        for sheet in ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
+        for sheet in ElementTree.fromstring(archive.read(XLSX_INDEX)).iterfind(".//{*}sheet")
         for attribute, link in sheet.items()
         if attribute.endswith("}id")
     }
 
 
-def xlsx_errors(archive: ZipFile, name: str) -> Errors:
+def _xlsx_errors(archive: ZipFile, member: str) -> Errors:
     """Also refuses a worksheet that is too large."""
     errors: dict[int, dict[int, str]] = {}
     height = width = 0
     text = b""
-    with archive.open(_xlsx_members(archive)[name]) as stream:
+    with archive.open(member) as stream:
         while chunk := stream.read(_CHUNK):
             text = text[-_OVERLAP:] + chunk
             if cells := _FILLED.findall(text):
