@@ -1,7 +1,7 @@
 """Reads a table's blocks to the end, and turns its columns into the types of their roles."""
 
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +9,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from nextbatch_core.prefetching import prefetched
-from nextbatch_core.tables.cells import BLOCK_CELLS, Array, Cells, as_text, cell_too_long, mask_of
+from nextbatch_core.tables.cells import (
+    BLOCK_CELLS,
+    Array,
+    Block,
+    Cells,
+    as_text,
+    cell_too_long,
+    mask_of,
+)
 from nextbatch_core.tables.dates import parse_dates
 from nextbatch_core.tables.guard import unguard
 from nextbatch_core.tables.limits import (
@@ -65,30 +73,8 @@ class Contents:
         self._faults: list[tuple[int, str]] = []
         self._streamed = {name: place for place, name in enumerate(streamed)}
         self._numbers = np.empty((0, len(streamed)))
-        places = {name: place for place, name in enumerate(cells.names)}
-        parts: dict[str, list[Array]] = {name: [] for name in kept}
-        positions, rows, size = [], 0, 0
         with prefetched(cells.blocks) as blocks:
-            for block in blocks:
-                rows += len(block)
-                check_shape(rows, len(cells.names))
-                positions.append(block.positions)
-                arrays = [block.columns[places[name]] for name in streamed]
-                # The system grows a large array without copying it. No view of this one is alive.
-                self._numbers.resize((rows, len(streamed)), refcheck=False)
-                self._numbers[-len(block) :] = self._parse_block(
-                    streamed, arrays, block.positions
-                ).T
-                for name in kept:
-                    parts[name].append(
-                        self._text(name, block.columns[places[name]], block.positions)
-                    )
-                    size += parts[name][-1].nbytes
-                check_limit(size, MAX_UPLOAD_BYTES, "bytes of text")
-                if len(self._faults) >= MAX_LISTED_FAULTS:
-                    self.check()
-        self._positions = np.concatenate(positions)
-        self.texts = {name: pa.concat_arrays(parts.pop(name)) for name in kept}
+            self._positions, self.texts = self._read(blocks, cells.names, kept)
         if cells.layout.separator or cells.layout.sheet:
             self.texts = {name: _unguarded(text) for name, text in self.texts.items()}
 
@@ -134,6 +120,30 @@ class Contents:
         self.check()
         counted = tuple(replace(column, blanks=blanks[column.name]) for column in columns)
         return Table(counted, numbers, texts)
+
+    def _read(
+        self, blocks: Iterable[Block], names: Sequence[str], kept: Sequence[str]
+    ) -> tuple[Indices, dict[str, Array]]:
+        """Fills the streamed numbers, and gives the rows' positions and the `kept` texts."""
+        streamed = list(self._streamed)
+        places = {name: place for place, name in enumerate(names)}
+        parts: dict[str, list[Array]] = {name: [] for name in kept}
+        positions, rows, size = [], 0, 0
+        for block in blocks:
+            rows += len(block)
+            check_shape(rows, len(names))
+            positions.append(block.positions)
+            arrays = [block.columns[places[name]] for name in streamed]
+            # The system grows a large array without copying it. No view of this one is alive.
+            self._numbers.resize((rows, len(streamed)), refcheck=False)
+            self._numbers[-len(block) :] = self._parse_block(streamed, arrays, block.positions).T
+            for name in kept:
+                parts[name].append(self._text(name, block.columns[places[name]], block.positions))
+                size += parts[name][-1].nbytes
+            check_limit(size, MAX_UPLOAD_BYTES, "bytes of text")
+            if len(self._faults) >= MAX_LISTED_FAULTS:
+                self.check()
+        return np.concatenate(positions), {name: pa.concat_arrays(parts.pop(name)) for name in kept}
 
     def _matrix(self, sources: Sequence[str | None]) -> Floats:
         """The streamed numbers, widened where they lie to make room for the other columns."""
