@@ -56,7 +56,6 @@ def run_worker(settings: Settings, queue: Queue, slots: int, grace: float) -> No
         strategy.load()  # Before the fork, so that no job waits for an import.
     threadpool_limits(1)  # Slots that each used every core would slow one another tenfold.
     gc.freeze()
-    gc.enable()
     app.Worker(
         hostname=name,
         queues=[queue.value],

@@ -98,9 +98,11 @@ def worker(queue: str, slots: int | None, grace: float, check: bool) -> None:
         _check_worker(settings, Queue(queue))
         return
     os.environ["OMP_NUM_THREADS"] = "1"  # Once OpenMP has threads, a forked process crashes in it.
-    gc.disable()  # Until `run_worker` has frozen what it imports, which is a sixth faster so.
+    gc.disable()  # The imports are about a sixth faster without the collector.
     from nextbatch_worker.app import run_worker
 
+    gc.freeze()
+    gc.enable()
     half = (os.cpu_count() or 1) // 2
     slots = slots or min(max(half, 2 if queue == Queue.FAST else 1), 8)
     run_worker(settings, Queue(queue), slots, grace)
