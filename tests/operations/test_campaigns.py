@@ -73,6 +73,9 @@ def test_a_job_past_its_time_fails_and_the_worker_goes_on(deployment, tmp_path):
         **os.environ,
         "NEXTBATCH_REDIS_URL": deployment.redis_url,
         "NEXTBATCH_JOB_SECONDS": "0.05",
+        # numba drops an exception that interrupts the loading of a kernel. Only the hard limit,
+        # 30 s later, would then end the job.
+        "NUMBA_DISABLE_JIT": "1",
     }
     if not deployment.workers:
         deployment.add_worker()
@@ -80,15 +83,9 @@ def test_a_job_past_its_time_fails_and_the_worker_goes_on(deployment, tmp_path):
     worker = Child(command, environment, tmp_path / "log", signal.SIGKILL)
     worker.start()
     try:
-        refusals = []
-        for _ in range(3):
-            try:
+        for _ in range(2):
+            with pytest.raises(NextbatchError, match=r"limit of 0\.05 s"):
                 ask_heavy(deployment.client)[1].wait(120)
-            except NextbatchError as error:
-                refusals.append(str(error))
-        # One job may run on to the hard limit: numba drops an exception that interrupts the
-        # loading of its kernels.
-        assert sum("limit of 0.05 s" in refusal for refusal in refusals) >= 2
     finally:
         worker.kill()
 

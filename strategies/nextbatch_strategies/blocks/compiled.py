@@ -18,6 +18,7 @@ def compiled(function: Callable[Arguments, Result]) -> Callable[Arguments, Resul
     cache only when a function's own file changes, so compiled code calls none from another file.
     """
     dispatcher = numba.njit(function, nogil=True, fastmath={"reassoc", "contract"})
-    with suppress(RuntimeError):  # No folder is writable, so each process compiles for itself.
-        dispatcher.enable_caching()
+    if not numba.config.DISABLE_JIT:
+        with suppress(RuntimeError):  # No folder is writable, so each process compiles for itself.
+            dispatcher.enable_caching()
     return cast(Callable[Arguments, Result], dispatcher)
